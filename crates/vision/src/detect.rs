@@ -1,0 +1,50 @@
+use crate::{Model, Photo, boxes, masks, tiles};
+use anyhow::{Result, ensure};
+use geometry::{Fruit, Grid, Rect};
+use rayon::prelude::*;
+
+pub const DEFAULT_FRUIT_PX: f32 = 120.0;
+pub const FRUIT_PX_RANGE: std::ops::RangeInclusive<f32> = 10.0..=2000.0;
+/// Tiles overlap by the largest fruit: this many times the typical one.
+const LARGEST_FRUIT: f32 = 220.0 / 120.0;
+const SAME_BOX_IOU: f32 = 0.5;
+/// Two parts of one fruit, either side of a leaf, have different boxes but the same whole outline.
+const SAME_OUTLINE_IOU: f32 = 0.7;
+
+/// Every fruit that scores at least `min_score`, best first. Runs on rayon's current pool.
+pub fn detect(model: &Model, photo: &Photo, fruit_px: f32, min_score: f32) -> Result<Vec<Fruit>> {
+    ensure!(FRUIT_PX_RANGE.contains(&fruit_px), "a fruit size of {fruit_px} px is outside {FRUIT_PX_RANGE:?}");
+    let tile_side = model.manifest.tile_px * fruit_px / model.manifest.tile_fruit_px;
+    let tiles = tiles::tiles(photo.frame(), tile_side, (LARGEST_FRUIT * fruit_px).min(tile_side / 2.0));
+    let found =
+        tiles.par_iter().with_max_len(1).map(|tile| boxes::find(model, photo, tile)).collect::<Result<Vec<_>>>()?;
+
+    let mut candidates = found.concat();
+    candidates.retain(|candidate| {
+        candidate.score >= min_score && candidate.bounds.width().min(candidate.bounds.height()) >= 2.0
+    });
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    suppress(&mut candidates, |candidate| candidate.bounds, SAME_BOX_IOU, fruit_px);
+
+    let outlined = candidates
+        .into_par_iter()
+        .map(|candidate| masks::outline(model, photo, candidate))
+        .collect::<Result<Vec<_>>>()?;
+    let mut fruit: Vec<Fruit> = outlined.into_iter().flatten().collect();
+    suppress(&mut fruit, |fruit| fruit.outline.bounds(), SAME_OUTLINE_IOU, fruit_px);
+    Ok(fruit)
+}
+
+/// Drops each item whose box overlaps an earlier one's by more than `iou`.
+fn suppress<T>(items: &mut Vec<T>, bounds: impl Fn(&T) -> Rect, iou: f32, usual_size: f32) {
+    let (mut kept, mut grid) = (Vec::<Rect>::new(), Grid::new(usual_size, []));
+    items.retain(|item| {
+        let own = bounds(item);
+        let is_new = grid.near(own.center(), own.long_side()).all(|other| kept[other].iou(&own) <= iou);
+        if is_new {
+            grid.insert(kept.len(), own.center());
+            kept.push(own);
+        }
+        is_new
+    });
+}

@@ -1,0 +1,61 @@
+//! Pictures for people: outlined photos and small previews.
+
+use crate::Photo;
+use anyhow::Result;
+use geometry::Outline;
+use image::RgbImage;
+use tiny_skia::{FillRule, Mask, PathBuilder, Stroke, Transform};
+
+/// Draws each outline in yellow.
+pub fn outlines<'a>(pixels: &mut RgbImage, outlines: impl IntoIterator<Item = &'a Outline>) {
+    let mut lines = PathBuilder::new();
+    for outline in outlines {
+        for (index, &[x, y]) in outline.0.iter().enumerate() {
+            if index == 0 { lines.move_to(x, y) } else { lines.line_to(x, y) }
+        }
+        lines.close();
+    }
+    let stroke = Stroke { width: (pixels.width() as f32 / 1000.0).max(1.5), ..Stroke::default() };
+    let (Some(path), Some(mut mask)) =
+        (lines.finish().and_then(|path| path.stroke(&stroke, 1.0)), Mask::new(pixels.width(), pixels.height()))
+    else {
+        return;
+    };
+    mask.fill_path(&path, FillRule::Winding, true, Transform::identity());
+    for (pixel, &cover) in pixels.pixels_mut().zip(mask.data()).filter(|(_, cover)| **cover > 0) {
+        for (value, yellow) in pixel.0.iter_mut().zip([255, 230, 0]) {
+            *value = ((u32::from(*value) * u32::from(255 - cover) + yellow * u32::from(cover)) / 255) as u8;
+        }
+    }
+}
+
+/// The photo, reduced if its long side is above `long_side`.
+pub fn reduced(photo: &Photo, long_side: u32) -> Result<RgbImage> {
+    let frame = photo.frame();
+    let scale = (long_side as f32 / frame.long_side()).min(1.0);
+    let [width, height] = [frame.width(), frame.height()].map(|side| (side * scale).round().max(1.0) as u32);
+    photo.resized(frame, width, height)
+}
+
+pub fn jpeg(pixels: &RgbImage, quality: u8) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, quality);
+    encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
+    encoder.encode(pixels, pixels.width().try_into()?, pixels.height().try_into()?, jpeg_encoder::ColorType::Rgb)?;
+    Ok(bytes)
+}
+
+/// A grid with a square window of the photo in each cell.
+pub fn close_ups(photo: &Photo, windows: &[geometry::Rect], columns: u32, cell_px: u32) -> Result<RgbImage> {
+    let (mut sheet, side) =
+        (RgbImage::new(columns * cell_px, (windows.len() as u32).div_ceil(columns) * cell_px), cell_px as usize);
+    let mut planes = vec![0.0; 3 * side * side];
+    for (window, cell) in windows.iter().zip(0..) {
+        photo.write_planes(*window, side, &mut planes)?;
+        for index in 0..cell_px * cell_px {
+            let pixel = [0, 1, 2].map(|channel| (planes[channel * side * side + index as usize] * 255.0) as u8);
+            sheet[(cell % columns * cell_px + index % cell_px, cell / columns * cell_px + index / cell_px)].0 = pixel;
+        }
+    }
+    Ok(sheet)
+}

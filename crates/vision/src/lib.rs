@@ -1,0 +1,18 @@
+//! Photo in, fruit outlines out: a Mask R-CNN on tract, over overlapping tiles.
+
+mod boxes;
+mod detect;
+pub mod draw;
+mod exif;
+mod masks;
+mod model;
+mod photo;
+mod quality;
+mod resample;
+mod tiles;
+
+pub use detect::{DEFAULT_FRUIT_PX, FRUIT_PX_RANGE, detect};
+pub use exif::Exif;
+pub use masks::outline_at;
+pub use model::Model;
+pub use photo::{Photo, read_photo_file};

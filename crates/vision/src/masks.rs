@@ -1,0 +1,73 @@
+//! The last stage: the mask head outlines one fruit from the full-size photo.
+
+use crate::boxes::{Candidate, sigmoid};
+use crate::{Model, Photo};
+use anyhow::Result;
+use geometry::{Fruit, Point, Rect};
+
+const OUTLINE_CORNERS: usize = 32;
+/// A whole outline this much larger than its box was cramped in the crop, and gets a second look.
+const CRAMPED: f32 = 1.25;
+
+pub(crate) fn outline(model: &Model, photo: &Photo, candidate: Candidate) -> Result<Option<Fruit>> {
+    let first = look(model, photo, candidate, candidate.bounds)?;
+    match first.as_ref().map(|fruit| fruit.outline.bounds()) {
+        Some(whole) if model.manifest.second_look && whole.long_side() > CRAMPED * candidate.bounds.long_side() => {
+            Ok(look(model, photo, candidate, whole)?.or(first))
+        }
+        _ => Ok(first),
+    }
+}
+
+/// Outlines the round thing at `point`, fruit or not, starting from a guess at its diameter.
+pub fn outline_at(model: &Model, photo: &Photo, point: Point, diameter: f32) -> Result<Option<Fruit>> {
+    let (mut bounds, mut found) = (Rect::centered(point, diameter, diameter), None);
+    for _ in 0..6 {
+        found = look(model, photo, Candidate { score: 1.0, class: 0, bounds }, bounds)?;
+        bounds = found.as_ref().map_or(bounds, |fruit| fruit.outline.bounds());
+    }
+    Ok(found.filter(|fruit| fruit.outline.contains(point)))
+}
+
+fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Result<Option<Fruit>> {
+    let (side, cells) = (model.mask_head.input[3], model.mask_head.outputs[0][3]);
+    let window_px = model.manifest.crop_context * framed.long_side();
+    let window = Rect::centered(framed.center(), window_px, window_px);
+    let in_photo =
+        |[x, y]: Point, of: usize| [window.0 + x * window_px / of as f32, window.1 + y * window_px / of as f32];
+    let center_of = |index: usize, of: usize| in_photo([(index % of) as f32 + 0.5, (index / of) as f32 + 0.5], of);
+    let outputs = model.mask_head.run(|input| {
+        for (index, marked) in input[3 * side * side..].iter_mut().enumerate() {
+            *marked = f32::from(candidate.bounds.contains(center_of(index, side)));
+        }
+        photo.write_planes(window, side, input)
+    })?;
+    let (whole, visible) = outputs.get(0)?.split_at(cells * cells);
+    let Some(contour) = geometry::largest_contour(whole, cells).filter(|contour| contour.area() > 4.0) else {
+        return Ok(None);
+    };
+
+    let (mut inside, mut shown, mut colour) = (0.0, 1e-6, [0.0; 3]);
+    for index in (0..cells * cells).filter(|&index| whole[index] > 0.0) {
+        let [x, y] = center_of(index, cells);
+        inside += sigmoid(whole[index]);
+        if let Some(pixel) = photo.pixels.get_pixel_checked(x as u32, y as u32).filter(|_| x >= 0.0 && y >= 0.0) {
+            let share = sigmoid(visible[index]);
+            shown += share;
+            colour.iter_mut().zip(pixel.0).for_each(|(sum, value)| *sum += share * f32::from(value));
+        }
+    }
+    let corners = contour.resampled(OUTLINE_CORNERS);
+    // Fewer corners cut a little off a round shape; give that area back.
+    let outline = corners
+        .scaled_about_centroid(contour.radius() / corners.radius().max(1e-3))
+        .map(|point| in_photo(point, cells));
+    Ok(Some(Fruit {
+        score: candidate.score,
+        class: candidate.class,
+        visible_box: candidate.bounds,
+        outline,
+        visible: (shown / inside).min(1.0),
+        colour: colour.map(|sum| (sum / shown) as u8),
+    }))
+}
