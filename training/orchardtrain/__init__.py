@@ -1,0 +1,1 @@
+"""Training for orchardcam: labelled photos in, a quantized model folder out."""

@@ -1,0 +1,39 @@
+"""Changes of camera and light, so that a model holds in orchards that it has not seen."""
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from .labelled import Array
+from .nets import GREY
+
+PADDING = (round(GREY * 255),) * 3
+LUMA = np.array([[0.3, 0.55, 0.15]] * 3)
+LEVELS = np.linspace(0, 1, 256)
+
+
+def factor(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def relight(pixels: Array, rng: Generator) -> Array:
+    saturation = factor(rng, 0.45, 1.3)
+    mixing = saturation * np.eye(3) + (1 - saturation) * LUMA
+    crosstalk = rng.normal(0, 0.09, (3, 3))
+    mixing += crosstalk - crosstalk.mean(1, keepdims=True)
+    pixels = cv2.transform(pixels, mixing * np.exp(rng.normal(0, 0.06, (3, 1))))
+    curve = LEVELS ** factor(rng, 0.65, 1.8)
+    curve += rng.uniform(-0.3, 0.7) * (curve * curve * (3 - 2 * curve) - curve)
+    haze = rng.uniform(0, 1) ** 3 * 0.2
+    curve = haze + (1 - haze) * curve * factor(rng, 0.65, 1.25)
+    pixels = cv2.LUT(pixels, np.clip(curve * 255, 0, 255).astype(np.uint8))
+    # Negative amounts sharpen, as many cameras do.
+    softness = rng.uniform(-1.2, 0.7)
+    return cv2.addWeighted(pixels, 1 - softness, cv2.GaussianBlur(pixels, (3, 3), 0), softness, 0)
+
+
+def to_tensor(pictures: list[Array]) -> Tensor:
+    """Channels last in memory, which convolves fastest on a CPU."""
+    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).float().div_(255)

@@ -1,0 +1,80 @@
+"""Model folders: three ONNX graphs with int8 weights, and a manifest."""
+
+import copy
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import nn
+
+from .nets import BOX_CONTEXT, CROP, CROP_CONTEXT, POOL, STRIDE, WIDTH, Detector, MaskHead, fold_batch_norms
+
+TILE_PX = 1088
+TILE_FRUIT_PX = 120
+TRUNK_PX = 352
+BOX_BATCH = 16
+
+
+def quantize(graph: onnx.GraphProto) -> None:
+    """Stores each weight as int8 with a scale for each output channel."""
+    for tensor in list(graph.initializer):
+        weights, name = numpy_helper.to_array(tensor), tensor.name
+        if not name.endswith("weight") or weights.ndim < 2:
+            continue
+        scale = np.maximum(np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True), 1e-12) / 127
+        graph.initializer.remove(tensor)
+        graph.initializer.append(numpy_helper.from_array(np.rint(weights / scale).astype(np.int8), f"{name}.int8"))
+        graph.initializer.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}.scale"))
+        graph.node.insert(0, onnx.helper.make_node("Mul", [f"{name}.steps", f"{name}.scale"], [name]))
+        graph.node.insert(0, onnx.helper.make_node("Cast", [f"{name}.int8"], [f"{name}.steps"], to=onnx.TensorProto.FLOAT))
+
+
+def write_graph(network: nn.Module, shape: tuple[int, ...], file: Path) -> None:
+    network = copy.deepcopy(network).eval()
+    fold_batch_norms(network)
+    network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    program = torch.onnx.export(network, (torch.zeros(shape),), dynamo=True, opset_version=18, verbose=False)
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter's notes hold the paths of the machine that ran it.
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    quantize(graph)
+    onnx.save(model, file)
+
+
+def write_model(detector: Detector, mask_head: MaskHead, classes: list[str], min_score: float, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_graph(detector.trunk, (1, 3, TRUNK_PX, TRUNK_PX), folder / "trunk.onnx")
+    write_graph(detector.box_head, (BOX_BATCH, WIDTH, POOL, POOL), folder / "box_head.onnx")
+    write_graph(mask_head, (1, 4, CROP, CROP), folder / "mask_head.onnx")
+    manifest = {
+        "classes": classes,
+        "min_score": min_score,
+        "tile_px": TILE_PX,
+        "tile_fruit_px": TILE_FRUIT_PX,
+        "stride": STRIDE,
+        "box_context": BOX_CONTEXT,
+        "crop_context": CROP_CONTEXT,
+        "second_look": True,
+    }
+    (folder / "model.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in manifest.items()))
+
+
+def read_graph(network: nn.Module, file: Path) -> None:
+    """Loads a graph's weights to train on from. Rows that a layer has gained, for new classes, keep their values."""
+    if not file.exists():
+        raise SystemExit(f"{file} is missing: --start needs a model folder")
+    fold_batch_norms(network)
+    stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(file).graph.initializer}
+    for name, weights in network.state_dict().items():
+        values = stored[f"{name}.int8"] * stored[f"{name}.scale"] if f"{name}.int8" in stored else stored.get(name)
+        if values is None or values.shape[1:] != weights.shape[1:]:
+            raise SystemExit(f"{file} is not a network that orchardtrain made: {name} does not fit")
+        rows = min(len(values), len(weights))
+        weights[:rows] = torch.tensor(values[:rows])

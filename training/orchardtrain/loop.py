@@ -1,0 +1,75 @@
+"""One resumable training loop for every network."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+CHECKPOINT_STEPS = 200
+log = logging.getLogger(__name__)
+
+
+def restore(network: nn.Module, checkpoint: Path) -> int:
+    """Loads the averaged weights, and returns how many steps they have had."""
+    if not checkpoint.exists():
+        return 0
+    saved = torch.load(checkpoint, map_location="cpu")
+    network.load_state_dict(saved["average"])
+    return int(saved["step"])
+
+
+def fit(
+    network: nn.Module,
+    batch: Callable[[Generator], tuple[Tensor, ...]],
+    loss: Callable[..., Tensor],
+    checkpoint: Path,
+    steps: int,
+    rate: float,
+    seed: int,
+) -> None:
+    """Trains on to `steps`. Each step has its own seed, so a resumed run equals an unbroken one."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    groups = [
+        # The pretrained body moves at half the rate, to keep what it knows of other scenes.
+        {"params": [weight], "share": 0.5 if "stages" in name else 1.0, "weight_decay": 0.03 * (weight.dim() > 1)}
+        for name, weight in network.named_parameters()
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    state = network.state_dict()
+    average = {name: value.clone() for name, value in state.items()}
+    first = 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device)
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
+        average, first = saved["average"], saved["step"]
+    losses, started = [], time.process_time()
+    for step in range(first + 1, steps + 1):
+        torch.manual_seed(seed * steps + step)
+        for group in optimiser.param_groups:
+            warm = min(1, step / min(100, steps / 5))
+            group["lr"] = group["share"] * rate * warm * (0.51 + 0.49 * math.cos(math.pi * step / steps))
+        value = loss(network, *(part.to(device) for part in batch(np.random.default_rng([seed, step]))))
+        optimiser.zero_grad()
+        value.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+        optimiser.step()
+        for name, weights in state.items():
+            if weights.is_floating_point():
+                average[name].lerp_(weights, max(0.003, 9 / (step + 8)))
+        losses.append(value.item())
+        if step % CHECKPOINT_STEPS == 0 or step == steps:
+            partial = checkpoint.with_suffix(".partial")
+            torch.save({"network": state, "optimiser": optimiser.state_dict(), "average": average, "step": step}, partial)
+            partial.replace(checkpoint)
+            pace = (time.process_time() - started) / (step - first)
+            log.info("%s: step %d of %d, loss %.3f, %.2f CPU s a step", checkpoint.stem, step, steps, np.mean(losses), pace)
+            losses.clear()
+    network.cpu().load_state_dict(average)
