@@ -1,0 +1,54 @@
+//! Gives photos taken under a wrong clock their true time.
+
+use crate::{Store, Time};
+use anyhow::Result;
+use jiff::{Timestamp, tz::TimeZone};
+use rusqlite::params;
+
+/// A time that is off by less than this is left alone.
+const TOLERANCE_SECONDS: i64 = 120;
+
+/// The clocks that do not jump, at a shot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stamp {
+    pub boot: String,
+    pub uptime: i64,
+    pub camera_time: Option<i64>,
+}
+
+impl Store {
+    pub fn add_stamp(&self, photo: &str, stamp: &Stamp) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO stamps SELECT id, ?, ?, ? FROM photos WHERE digest = ?";
+        self.execute(sql, params![stamp.boot, stamp.uptime, stamp.camera_time, photo]).map(drop)
+    }
+
+    /// Dates the photos of `boot`, now known to have begun at `booted_at`. Undated photos of other
+    /// boots are dated by the camera's own clock, if that ran on and falls between their dated neighbours.
+    pub fn correct_times(&self, boot: &str, booted_at: i64, zone: &TimeZone) -> Result<()> {
+        let sql = "SELECT digest, uptime + ?2 FROM stamps JOIN photos ON id = photo_id WHERE boot = ?1 AND (NOT dated OR abs(uptime + ?2 - taken_at) > ?3)";
+        self.retime(self.rows(sql, params![boot, booted_at, TOLERANCE_SECONDS], |row| row.try_into())?, zone)?;
+        let sql = "WITH shots AS NOT MATERIALIZED (SELECT * FROM photos JOIN stamps ON id = photo_id),
+                   guesses AS (SELECT lost.digest, lost.camera_time + next.taken_at - next.camera_time AS time, next.taken_at AS latest,
+                                      (SELECT taken_at FROM shots WHERE dated AND id < lost.id ORDER BY id DESC LIMIT 1) AS earliest
+                               FROM shots AS lost JOIN shots AS next ON next.id = (SELECT id FROM shots WHERE dated AND id > lost.id ORDER BY id LIMIT 1)
+                               WHERE NOT lost.dated)
+                   SELECT digest, time FROM guesses WHERE time < latest AND time > coalesce(earliest, latest - 366 * 86400)";
+        self.retime(self.rows(sql, [], |row| row.try_into())?, zone)
+    }
+
+    fn retime(&self, corrections: Vec<(String, i64)>, zone: &TimeZone) -> Result<()> {
+        if corrections.is_empty() {
+            return Ok(());
+        }
+        self.atomically(|| {
+            for (digest, unix) in corrections {
+                let was: Option<i64> =
+                    self.value("SELECT taken_at FROM photos WHERE dated AND digest = ?", [&digest])?;
+                let old_day = self.revise_photo(&digest, Time::new(Timestamp::from_second(unix)?, zone, true), None)?;
+                self.refresh_day(old_day)?;
+                self.mark_stale(was.map_or(unix, |was| was.min(unix)))?;
+            }
+            Ok(())
+        })
+    }
+}
