@@ -1,0 +1,156 @@
+//! Where a grower enters plans, caliper readings, thinnings, picks and moves.
+
+use super::{Fields, Page, action, field, reports, row_action, signed_in};
+use crate::auth::Visit;
+use crate::error::{Reply, bad, not_found};
+use crate::server::App;
+use crate::{Hub, Unit};
+use anyhow::Result;
+use axum::Form;
+use axum::extract::{Query, State};
+use axum::response::Redirect;
+use growth::{Note, Spot, day_number};
+use maud::html;
+use report::{Ruler, long_date};
+
+/// A reading further than this from the photo that names its fruit may be of another season's.
+const READING_DAYS: i32 = 30;
+
+pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query(query): Query<Fields>) -> Reply<Page> {
+    let page = app.work(move |app| {
+        let (report, store) = (reports::build(&app.hub, &unit, &query)?, app.hub.replica(unit.id)?);
+        let (block, ruler, today) = (report::block_for(&store, i32::MAX)?, Ruler::of(report.summary.units), report.date.to_string());
+        let date = |date: Option<jiff::civil::Date>| date.map(|date| date.to_string()).unwrap_or_default();
+        let in_units = html! { input type="hidden" name="per_unit" value=(ruler.per_unit); };
+        let fates = report.fruit.iter().map(|fruit| (fruit.number, fruit.status)).collect();
+        let body = html! {
+            h1 { (report.title) }
+            section.card {
+                h2 { "This season's plan" }
+                (action("plan", "Save plan", html! {
+                    (in_units)
+                    (field(&format!("Target size, {}", ruler.unit), "target", "number", &block.target_mm.map(|mm| ruler.number(mm)).unwrap_or_default()))
+                    (field("Full bloom", "bloom", "date", &date(block.bloom)))
+                    (field("Harvest", "harvest", "date", &date(block.harvest)))
+                }))
+            }
+            @if let Some(photo) = &report.photo {
+                section.card {
+                    h2 { "Caliper reading" }
+                    p { "Measure five or more of the numbered fruit across their widest part, near and far ones alike." }
+                    (report::chart::outlined(photo, Some(reports::picture_address(&unit, &photo.picture)), &fates, 900.0))
+                    (action("caliper", "Save reading", html! {
+                        (in_units)
+                        input type="hidden" name="photo" value=(photo.digest);
+                        (field("Fruit number", "fruit", "number", ""))
+                        (field(&format!("Diameter, {}", ruler.unit), "diameter", "number", ""))
+                        (field("Measured on", "date", "date", &today))
+                    }))
+                }
+            }
+            section.card {
+                h2 { "Work in the block" }
+                (action("work", "Save work", html! {
+                    label { "What" select name="work" { option value="thinning" { "Thinned" } option value="pick" { "Picked" } option value="moved" { "Moved this unit to another tree" } } }
+                    (field("On", "date", "date", &today))
+                }))
+            }
+            section.card {
+                h2 { "Entered so far" }
+                table { @for stored in store.notes()?.iter().rev().take(200) { tr { td { (describe(&stored.note, ruler)) } td { (row_action("withdraw", "Withdraw", &stored.id)) } } } }
+            }
+        };
+        Ok(signed_in(&user, Some(&unit), &report.title, body))
+    });
+    page.await
+}
+
+pub(super) fn describe(note: &Note, ruler: Ruler) -> String {
+    match note {
+        Note::Caliper { date, diameter_mm, .. } => {
+            format!("Caliper reading of {} on {}", ruler.length(*diameter_mm), long_date(*date))
+        }
+        Note::Scale { mm_per_px, .. } => format!("Scale of {mm_per_px:.3} mm a pixel"),
+        Note::Thinning { date } => format!("Thinned on {}", long_date(*date)),
+        Note::Pick { date } => format!("Picked on {}", long_date(*date)),
+        Note::Moved { date } => format!("Moved to another tree on {}", long_date(*date)),
+        Note::Plan { target_mm, bloom, harvest, .. } => {
+            let parts = [
+                target_mm.map(|mm| format!("target {}", ruler.length(mm))),
+                bloom.map(|day| format!("bloom {}", long_date(day))),
+                harvest.map(|day| format!("harvest {}", long_date(day))),
+            ];
+            format!("Plan: {}", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        }
+        Note::Withdrawn { .. } => "An entry withdrawn".into(),
+    }
+}
+
+pub(super) async fn submit(
+    State(app): State<App>,
+    Visit(_, unit): Visit,
+    Form(fields): Form<Fields>,
+) -> Reply<Redirect> {
+    let back = Redirect::to(&format!("/units/{}/entries", unit.id));
+    app.work(move |app| enter(&app.hub, &unit, &fields)).await?;
+    Ok(back)
+}
+
+fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
+    let (store, per_unit) = (hub.replica(unit.id)?, fields.optional::<f32>("per_unit")?.unwrap_or(1.0));
+    let whole_block = || hub.units_where("farm_id = ? AND block = ?", rusqlite::params![unit.farm_id, unit.block]);
+    let note = match (fields.text("action"), fields.text("work")) {
+        ("plan", _) => {
+            let (bloom, harvest) = (fields.optional("bloom")?, fields.optional("harvest")?);
+            let target_mm = fields.optional::<f32>("target")?.map(|size| size * per_unit);
+            Note::Plan { date: harvest.or(bloom).unwrap_or(store.profile()?.today()), target_mm, bloom, harvest }
+        }
+        ("caliper", _) => {
+            let (photo, number, date) = (
+                store.photo(fields.text("photo"))?.ok_or_else(not_found)?,
+                fields.required::<u32>("fruit")?,
+                fields.required("date")?,
+            );
+            let point = photo
+                .tracked()
+                .find(|(fruit, _)| *fruit == number)
+                .ok_or_else(|| bad(format!("the photo shows no fruit {number}")))?
+                .1
+                .center();
+            if (day_number(date) - photo.time.day()).abs() > READING_DAYS {
+                return Err(bad(format!(
+                    "the photo is from {}; a reading must be within {READING_DAYS} days of it",
+                    long_date(photo.time.zoned().date())
+                )));
+            }
+            Note::Caliper {
+                spot: Spot { photo: photo.digest, point },
+                date,
+                diameter_mm: fields.required::<f32>("diameter")? * per_unit,
+            }
+        }
+        ("work", "thinning") => Note::Thinning { date: fields.required("date")? },
+        ("work", "pick") => Note::Pick { date: fields.required("date")? },
+        ("work", "moved") => Note::Moved { date: fields.required("date")? },
+        ("withdraw", _) => {
+            // An entry for the block was made at each of its units, and is withdrawn from each.
+            let mistake =
+                store.notes()?.into_iter().find(|stored| stored.id == fields.text("id")).ok_or_else(not_found)?;
+            for other in if is_for_block(&mistake.note) { whole_block()? } else { vec![unit.clone()] } {
+                let same = hub.replica(other.id)?.notes()?.into_iter().rfind(|stored| stored.note == mistake.note);
+                same.map(|stored| hub.note(&other, Note::Withdrawn { id: stored.id })).transpose()?;
+            }
+            return Ok(());
+        }
+        _ => return Err(bad("that is not one of this page's forms")),
+    };
+    if is_for_block(&note) {
+        whole_block()?.iter().try_for_each(|unit| hub.note(unit, note.clone()))
+    } else {
+        hub.note(unit, note)
+    }
+}
+
+fn is_for_block(note: &Note) -> bool {
+    matches!(note, Note::Plan { .. } | Note::Thinning { .. } | Note::Pick { .. })
+}
