@@ -1,0 +1,91 @@
+use crate::folder::Folder;
+use anyhow::Result;
+use growth::season::Season;
+use report::spreadsheet_text;
+use std::path::PathBuf;
+
+const COLUMNS: [&str; 13] = [
+    "taken_at",
+    "image",
+    "fruit_id",
+    "x",
+    "y",
+    "radius_px",
+    "visible",
+    "diameter_mm",
+    "class",
+    "score",
+    "width_px",
+    "length_px",
+    "left_out",
+];
+const USUAL_COLUMNS: usize = 8;
+
+/// Print a row for each fruit in each photo
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+    #[arg(long, default_value = "csv", value_parser = ["csv"], ignore_case = true)]
+    format: String,
+    /// Add the photos that are left out of the curves, and columns for class, score, width, length and the reason
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let store = Folder::at(&args.data).store()?;
+    let (mut writer, columns) =
+        (csv::Writer::from_writer(std::io::stdout().lock()), if args.all { COLUMNS.len() } else { USUAL_COLUMNS });
+    writer.write_record(&COLUMNS[..columns])?;
+    store.snapshot(|| {
+        let (block, mut current) = (store.profile()?.block, None::<(u32, Season)>);
+        for photo in store.photos()? {
+            let photo = photo?;
+            let links = photo.links.as_ref().filter(|links| links.flaw.is_none());
+            if let Some(number) = links
+                .map(|links| links.season)
+                .filter(|&number| current.as_ref().is_none_or(|current| current.0 != number))
+            {
+                current = Some((number, Season::new(&store.season_record(number, i32::MAX)?, &block)));
+            }
+            let left_out = if links.is_some() { "" } else { photo.flaw().map_or("undated", |flaw| flaw.name()) };
+            let (taken_at, image) = (photo.time.rfc3339(), spreadsheet_text(&photo.name));
+            for (index, seen) in photo.sightings.iter().enumerate().filter(|_| args.all || links.is_some()) {
+                let fruit = links.and_then(|links| links.fruit.get(index).copied());
+                let mm = links.zip(fruit).zip(current.as_ref().filter(|(_, season)| season.scale.is_some())).map(
+                    |((links, fruit), (_, season))| {
+                        block.crop.diameter(seen.radius, seen.width)
+                            * links.view.scale()
+                            * season.correction(photo.time.day())
+                            * season.factor(fruit)
+                    },
+                );
+                let [x, y, radius, visible, score, width, length] =
+                    [seen.x, seen.y, seen.radius, seen.visible, seen.score, seen.width, seen.length]
+                        .map(|value| value.to_string());
+                let (fruit, mm) = (
+                    fruit.map(|fruit| fruit.to_string()).unwrap_or_default(),
+                    mm.map(|mm| format!("{mm:.2}")).unwrap_or_default(),
+                );
+                let row: [&str; 13] = [
+                    &taken_at,
+                    &image,
+                    &fruit,
+                    &x,
+                    &y,
+                    &radius,
+                    &visible,
+                    &mm,
+                    &spreadsheet_text(&seen.class),
+                    &score,
+                    &width,
+                    &length,
+                    left_out,
+                ];
+                writer.write_record(&row[..columns])?;
+            }
+        }
+        Ok(writer.flush()?)
+    })
+}
