@@ -19,12 +19,12 @@ def factor(rng: Generator, low: float, high: float) -> float:
 
 
 def relight(pixels: Array, rng: Generator) -> Array:
-    saturation = factor(rng, 0.45, 1.3)
+    saturation = factor(rng, 0.5, 1.3)
     mixing = saturation * np.eye(3) + (1 - saturation) * LUMA
     crosstalk = rng.normal(0, 0.09, (3, 3))
     mixing += crosstalk - crosstalk.mean(1, keepdims=True)
     pixels = cv2.transform(pixels, mixing * np.exp(rng.normal(0, 0.06, (3, 1))))
-    curve = LEVELS ** factor(rng, 0.65, 1.8)
+    curve = LEVELS ** factor(rng, 0.7, 2.1)
     curve += rng.uniform(-0.3, 0.7) * (curve * curve * (3 - 2 * curve) - curve)
     haze = rng.uniform(0, 1) ** 3 * 0.2
     curve = haze + (1 - haze) * curve * factor(rng, 0.65, 1.25)

@@ -18,9 +18,9 @@ SIDE = 224
 BATCH = 12
 PROPOSALS = 20
 # Photos are kept with typical fruit this large, and cropped at ZOOM times that.
-STORED_FRUIT_PX = 44
-ZOOM = (0.5, 1.45)
-SCENE_SHARE = 0.45
+STORED_FRUIT_PX = 50
+ZOOM = (0.48, 1.45)
+SCENE_SHARE = 0.35
 NOTHING, IGNORED = -2, -1
 
 

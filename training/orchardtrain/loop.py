@@ -37,8 +37,8 @@ def fit(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     groups = [
-        # The pretrained body moves at half the rate, to keep what it knows of other scenes.
-        {"params": [weight], "share": 0.5 if "stages" in name else 1.0, "weight_decay": 0.03 * (weight.dim() > 1)}
+        # The pretrained body moves more slowly, to keep what it knows of other scenes.
+        {"params": [weight], "share": 0.35 if "stages" in name else 1.0, "weight_decay": 0.03 * (weight.dim() > 1)}
         for name, weight in network.named_parameters()
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)

@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.ops import roi_align
 
-BODY = "mobilenetv4_conv_small.e2400_r224_in1k"
 STRIDE = 8
 WIDTH = 48
 POOL = 5
@@ -26,23 +25,33 @@ def conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     )
 
 
+@dataclass
+class Backbone:
+    """An ImageNet network, cut at stride 16."""
+
+    name: str
+    # The channels after the stem and after each stage that is kept.
+    channels: tuple[int, ...]
+
+
+# Finding fruit in an unseen orchard needs the larger network; outlining it, once for every fruit, the faster.
+FINDER = Backbone("mobilenetv3_large_100.ra_in1k", (16, 16, 24, 40, 80, 112))
+OUTLINER = Backbone("mobilenetv4_conv_small.e2400_r224_in1k", (32, 32, 64, 96))
+
+
 class Body(nn.Module):
-    """MobileNetV4-small cut at stride 16. Its large layers are plain convolutions, which tract runs well."""
-
-    channels = (32, 32, 64, 96)
-
-    def __init__(self, pretrained: bool, inputs: int = 3) -> None:
+    def __init__(self, backbone: Backbone, pretrained: bool, inputs: int = 3) -> None:
         super().__init__()
-        full = dict(timm.create_model(BODY, pretrained=pretrained).named_children())
+        full = dict(timm.create_model(backbone.name, pretrained=pretrained).named_children())
         self.stem = full["conv_stem"]
         assert isinstance(self.stem, nn.Conv2d)
         # Extra input channels start at zero, so the pretrained features are unchanged.
         self.stem.weight = nn.Parameter(F.pad(self.stem.weight.detach(), (0, 0, 0, 0, 0, inputs - 3)))
         self.stem.in_channels = inputs
-        self.stages = nn.ModuleList([full["bn1"], *list(full["blocks"].children())[:3]])
+        self.stages = nn.ModuleList([full["bn1"], *list(full["blocks"].children())[: len(backbone.channels) - 1]])
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        """Features at strides 2, 4, 8 and 16."""
+        """The features after the stem and after each stage."""
         x = self.stem((pixels - GREY) * (1 / 0.225))
         return [x := stage(x) for stage in self.stages]
 
@@ -52,16 +61,16 @@ class Trunk(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.body = Body(pretrained)
-        self.fine = conv(Body.channels[2], WIDTH, 1)
-        self.coarse = conv(Body.channels[3], WIDTH, 1)
+        self.body = Body(FINDER, pretrained)
+        self.fine = conv(FINDER.channels[3], WIDTH, 1)
+        self.coarse = conv(FINDER.channels[5], WIDTH, 1)
         self.fuse = conv(WIDTH, WIDTH)
         self.hidden = conv(WIDTH, 32)
         self.propose = nn.Conv2d(32, 5, 1)
         self.propose.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 1.4, 1.4]))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        *_, fine, coarse = self.body(pixels)
+        *_, fine, _, coarse = self.body(pixels)
         features = self.fuse(self.fine(fine) + F.interpolate(self.coarse(coarse), scale_factor=2.0))
         return features, self.propose(self.hidden(features))
 
@@ -117,9 +126,9 @@ class MaskHead(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.body = Body(pretrained, inputs=4)
+        self.body = Body(OUTLINER, pretrained, inputs=4)
         widths = (16, 32, 64)
-        self.skips = nn.ModuleList(conv(c, w, 1) for c, w in zip(Body.channels, widths, strict=False))
+        self.skips = nn.ModuleList(conv(c, w, 1) for c, w in zip(OUTLINER.channels, widths, strict=False))
         self.lifts = nn.ModuleList(conv(c, w, 1) for c, w in zip((32, 64, 96), widths, strict=True))
         self.blends = nn.ModuleList(conv(w, w) for w in widths)
         self.out = nn.Conv2d(widths[0], 2, 3, padding=1)

@@ -101,12 +101,12 @@ impl<'a> Scene<'a> {
 
     fn as_in_an_orchard(&mut self) {
         let room = (SIDE / self.fruit_px).powi(2);
-        let (red_share, hard_light) = (*self.dice.pick(&[0.0, 0.1, 0.6, 1.0, 1.0]), self.dice.chance(0.5));
+        let (red_share, hard_light) = (*self.dice.pick(&[0.0, 0.1, 0.7, 1.0, 1.0, 1.0]), self.dice.chance(0.5));
         let fruitlets = red_share == 0.0 && self.dice.chance(0.5);
         let (light, leafiness) = (self.dice.factor(0.65, 1.05), self.dice.between(0.4, 1.7));
         let skin = Tint {
             saturation: self.dice.between(0.55, 1.15),
-            ripening: self.dice.between(0.0, 1.0).powi(3) * 0.45,
+            ripening: self.dice.between(0.0, 1.0).powi(2) * 0.42,
             ..Tint::brightness(light)
         };
         // Fruit lies in the middle layers, so that every kind of thing is both behind and before it.
@@ -117,13 +117,13 @@ impl<'a> Scene<'a> {
             let clusters = if layer % 3 == 0 { 0.0 } else { room * self.dice.between(0.02, 0.075) };
             for _ in 0..clusters as u32 {
                 let size =
-                    self.fruit_px * if fruitlets { self.dice.factor(0.35, 0.8) } else { self.dice.factor(0.65, 1.35) };
+                    self.fruit_px * if fruitlets { self.dice.factor(0.35, 0.8) } else { self.dice.factor(0.6, 1.55) };
                 let mut center = self.anywhere();
                 for _ in 0..*self.dice.pick(&[1, 1, 1, 2, 2, 3, 4]) {
                     let size = size * self.dice.factor(0.87, 1.15);
                     self.orchard_fruit(center, size, red_share, skin, hard_light);
                     for _ in 0..(self.dice.between(0.0, 2.2) * leafiness) as u32 {
-                        let reach = size * self.dice.between(0.35, 0.95);
+                        let reach = size * self.dice.between(0.15, 1.05);
                         let over = self.dice.around(center, reach);
                         self.orchard_leaf(over, light, hard_light);
                     }
@@ -196,12 +196,15 @@ impl<'a> Scene<'a> {
     fn orchard_fruit(&mut self, center: Point, size: f32, red_share: f32, skin: Tint, hard_light: bool) {
         let (class, cutout) = self.some_fruit(red_share);
         let (pose, tint) = (self.varied_pose(&cutout, center, size, 0.92), self.varied_tint(skin, size));
-        let shadows = if hard_light { self.dice.count(0, 3) } else { u32::from(self.dice.chance(0.2)) };
+        // Inside a sunlit canopy, fruit can be far darker than the leaves around it.
+        let shade = if hard_light && self.dice.chance(0.35) { self.dice.between(0.22, 0.6) } else { 1.0 };
+        let tint = Tint { gain: tint.gain.map(|gain| gain * shade), ..tint };
+        let shadows = if hard_light { self.dice.count(0, 2) } else { u32::from(self.dice.chance(0.2)) };
         self.hang(class, &cutout, pose, tint, shadows);
     }
 
     fn orchard_leaf(&mut self, center: Point, light: f32, hard_light: bool) {
-        let (leaf, size) = (self.library.leaf(&mut self.dice), self.fruit_px * self.dice.factor(0.6, 1.9));
+        let (leaf, size) = (self.library.leaf(&mut self.dice), self.fruit_px * self.dice.factor(0.55, 2.3));
         let pose = self.varied_pose(&leaf, center, size, 0.65);
         if hard_light && self.dice.chance(0.5) {
             let fallen = Pose { center: [center[0] + 0.08 * size, center[1] + 0.16 * size], ..pose };

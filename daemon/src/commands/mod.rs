@@ -22,6 +22,8 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use std::io::IsTerminal;
 use std::process::ExitCode;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
 
 /// Measures fruit on the tree through a season, and forecasts its size at harvest
 #[derive(Parser)]
@@ -49,16 +51,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let command = Command::parse();
-    let log = tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false);
-    // Only a server's lines need the time, and under systemd the journal adds it.
-    if matches!(command, Command::Run(_) | Command::Hub(_)) && std::env::var_os("JOURNAL_STREAM").is_none() {
-        log.init()
-    } else {
-        log.without_time().init()
-    }
+    start_log(matches!(command, Command::Run(_) | Command::Hub(_)));
     crate::link::cryptography().install_default().ok();
     let outcome = match command {
         Command::Demo(args) => demo::run(args),
@@ -86,6 +79,14 @@ pub fn main() -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+/// Only a server's lines need the time, and under systemd the journal adds it.
+fn start_log(is_server: bool) {
+    let ours = Targets::new().with_default(Level::WARN).with_target("orchardcam", Level::INFO);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false);
+    let timed = is_server && std::env::var_os("JOURNAL_STREAM").is_none();
+    tracing_subscriber::registry().with(if timed { lines.boxed() } else { lines.without_time().boxed() }).with(ours).init();
 }
 
 /// As when the output goes to `head`.

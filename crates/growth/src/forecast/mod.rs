@@ -33,8 +33,8 @@ const NORMAL_APPLE: [(f32, f32); 13] = [
 ];
 /// In the normal season, weight rises in a nearly straight line between these days after bloom.
 const STRAIGHT_DAYS: (f32, f32) = (62.0, 154.0);
-/// A fruit's vigour is judged from the readings of this many days.
-const WINDOW_DAYS: i32 = 45;
+/// A fruit's vigour is judged from its last five weeks. Earlier growth depends more on the bloom date than on vigour.
+const WINDOW_DAYS: i32 = 35;
 const LEAST_SPAN_DAYS: i32 = 10;
 /// How much fruit of one size differ in vigour.
 const VIGOUR_SPREAD: f32 = 0.12;

@@ -1,0 +1,155 @@
+use geometry::{Outline, Point, Quality, Rect, Shape, Similarity};
+use orchardcam_growth::forecast::{Logistic, NoForecast, Question, forecast, normal_apple_mm};
+use orchardcam_growth::season::{Calibration, Day, Fate, Record, Season, Size};
+use orchardcam_growth::track::{Flaw, Method, Sighting, Tracker};
+use orchardcam_growth::{Block, Crop, classes};
+use proptest::prelude::*;
+use rand::{RngExt, SeedableRng};
+
+const CLEAR: Quality = Quality { brightness: 100.0, contrast: 150.0, sharpness: 0.5, blank: 0.1 };
+
+fn seen(center: Point, radius: f32) -> Sighting {
+    Sighting { center, radius, visible: 0.9, score: 0.9, shape: Shape::of(&Outline::ellipse(center, radius, radius)) }
+}
+
+fn tree(seed: u64) -> Vec<Sighting> {
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+    let mut fruit = |i: u32| seen([(i % 8 * 500) as f32 + rng.random_range(0.0..400.0), (i / 8 * 500) as f32 + rng.random_range(0.0..400.0)], rng.random_range(45.0..70.0));
+    (0..40).map(&mut fruit).collect()
+}
+
+#[test]
+fn the_papers_filter_has_the_papers_gates() {
+    let links = |days: f64, next: Sighting| {
+        let mut tracker = Tracker::new(Method::Paper, 1, 1);
+        tracker.step(0.0, CLEAR, &[seen([0.0, 0.0], 100.0)], None);
+        tracker.step(days, CLEAR, &[next], None).fruit == [1]
+    };
+    assert!(links(1.0, seen([39.0, 0.0], 109.9)));
+    assert!(!links(1.0, seen([40.0, 0.0], 100.0)) && !links(1.0, seen([0.0, 0.0], 110.5)));
+    // Ten days unseen: 60 px and 11%.
+    assert!(links(11.0, seen([59.0, 0.0], 110.9)) && !links(11.0, seen([61.0, 0.0], 100.0)));
+    assert!(!links(1.0, Sighting { shape: Shape::of(&Outline::ellipse([0.0; 2], 130.0, 77.0)), ..seen([0.0; 2], 100.0) }));
+}
+
+#[test]
+fn flawed_photos_are_named_and_leave_the_tracks_alone() {
+    let (mut tracker, fruit) = (Tracker::new(Method::Joint, 1, 1), tree(1));
+    let first = (0..4).map(|day| tracker.step(day.into(), CLEAR, &fruit, None)).last().unwrap();
+    for (quality, flaw) in [
+        (Quality { brightness: 20.0, ..CLEAR }, Flaw::Dark),
+        (Quality { brightness: 170.0, contrast: 60.0, ..CLEAR }, Flaw::Fogged),
+        (Quality { sharpness: 0.2, ..CLEAR }, Flaw::Blurred),
+        (Quality { blank: 0.6, ..CLEAR }, Flaw::Blocked),
+    ] {
+        assert_eq!(tracker.step(4.0, quality, &tree(2), None).flaw, Some(flaw));
+    }
+    assert_eq!(tracker.step(5.0, CLEAR, &fruit, None).fruit, first.fruit);
+}
+
+#[test]
+fn winter_or_a_move_starts_a_season_but_new_year_does_not() {
+    let (mut tracker, fruit) = (Tracker::new(Method::Joint, 1, 1), tree(1));
+    let mut season = |day: f64, moved| {
+        let links = tracker.step(day, CLEAR, &fruit, moved);
+        (links.season, links.fruit[0])
+    };
+    assert_eq!([season(350.0, None), season(380.0, None)], [(1, 1); 2]);
+    assert_eq!(season(650.0, None), (2, 41));
+    assert_eq!([season(655.0, Some(654.0)), season(656.0, Some(654.0))], [(3, 81); 2]);
+}
+
+/// Twelve fruit growing 1% a day for 40 days, each changed by `alter(fruit, day, size)`.
+fn season(alter: impl Fn(u32, i32, Size) -> Option<Size>, finish: impl FnOnce(&mut Record)) -> Season {
+    let days = (0..40).map(|day| Day { day, frame: Rect(0.0, 0.0, 5000.0, 3000.0), view: Similarity::default() }).collect();
+    let size = |fruit: u32, day: i32| {
+        let radius = 40.0 * 1.01f32.powi(day);
+        Size { center: [300.0 * fruit as f32, 500.0], radius, width: 1.6 * radius, visible: 0.9, redness: 0.0, weight: 1.0 }
+    };
+    let sizes = (1..=12).map(|fruit| (fruit, (0..40).filter_map(|day| Some((day, alter(fruit, day, size(fruit, day))?))).collect())).collect();
+    let mut record = Record { days, sizes, ..Record::default() };
+    finish(&mut record);
+    Season::new(&record, &Block { region: Some([0.0, 0.0, 0.7, 1.0]), ..Block::default() })
+}
+
+#[test]
+fn each_fruit_gets_its_fate() {
+    let alter = |fruit, day, size: Size| match fruit {
+        1 => (day < 35).then_some(size),
+        2 => (day < 35).then_some(Size { visible: 0.3, ..size }),
+        3 => (day < 20).then_some(size),
+        4 => Some(Size { radius: 45.0, ..size }),
+        5 => Some(Size { radius: size.radius / 2.0, ..size }),
+        6 => (day > 30).then_some(Size { center: [1800.0, 2800.0], ..size }),
+        7 => Some(Size { radius: size.radius.min(47.0), ..size }),
+        8 => (day > 36).then_some(size),
+        _ => Some(size),
+    };
+    let fates: Vec<Fate> = season(alter, |record| record.removals.push(20)).fruit.iter().map(|fruit| fruit.fate).collect();
+    use Fate::*;
+    assert_eq!(fates, [Dropped, Hidden, Picked, NeverGrows, NextRow, OnTheGround, Stalled, New, Growing, Growing, Growing, OutsideRegion]);
+}
+
+#[test]
+fn large_fruit_coming_into_view_is_not_growth() {
+    let late_and_large = |fruit, day, size: Size| if fruit < 6 { (day >= 20).then_some(Size { radius: 1.3 * size.radius, ..size }) } else { Some(size) };
+    let curve = season(late_and_large, |_| ()).block_curve();
+    assert!(curve.windows(2).all(|pair| (pair[1].1 / pair[0].1 - 1.01).abs() < 0.001), "{curve:?}");
+}
+
+#[test]
+fn measured_fruit_keep_their_own_scale_and_distance_is_not_size_spread() {
+    let nearness = |fruit: u32| [0.85, 1.0, 1.18][fruit as usize % 3];
+    let calipers = |record: &mut Record| record.calibrations = (1..=3).map(|fruit| Calibration::Caliper { fruit, day: 0, diameter_mm: 50.0 }).collect();
+    let season = season(|fruit, _, size| Some(Size { radius: size.radius * nearness(fruit), ..size }), calipers);
+    for fruit in &season.fruit[..3] {
+        assert!((season.readings(fruit)[39].1 - 50.0 * 1.01f32.powi(39)).abs() < 0.3);
+    }
+    let scale = season.scale.as_ref().unwrap();
+    assert!(scale.doubt(1) < 0.03 && scale.doubt(5) > 0.1);
+    // The pixels scatter by 13%, though every fruit is the same size.
+    assert!(season.size_spread().unwrap() < 0.07);
+}
+
+#[test]
+fn the_papers_four_curves_are_recovered() {
+    for (a, b, c) in [(99.71, 7.848, -0.024), (112.24, 6.428, -0.021), (76.61, 8.595, -0.027), (84.93, 7.001, -0.024f64)] {
+        let points: Vec<_> = (91..228).step_by(4).map(f64::from).map(|x| (x, a / (1.0 + b * (c * x).exp()))).collect();
+        let fitted = Logistic::fit(&points).unwrap();
+        assert!((fitted.a - a).abs() < 1e-4 && (fitted.b - b).abs() < 1e-4 && (fitted.c - c).abs() < 1e-7, "{fitted:?}");
+    }
+}
+
+#[test]
+fn no_number_is_given_without_data_or_a_curve() {
+    let (pear, readings) = (Crop::from("Pear".to_owned()), vec![(60, 40.0), (75, 48.0), (90, 55.0)]);
+    let question = |crop| Question { crop, bloom: Some(0), harvest: 160, reference: None };
+    assert_eq!(forecast(&[readings[..1].to_vec()], &question(&Crop::Apple)).err(), Some(NoForecast::TooLittleData));
+    assert_eq!(forecast(std::slice::from_ref(&readings), &question(&pear)).err(), Some(NoForecast::NoCurve("pear".into())));
+    let last_year = [(-305, 40.0), (-290, 48.0), (-275, 55.0), (-205, 70.0)];
+    let found = forecast(&[readings], &Question { reference: Some(&last_year), ..question(&pear) }).unwrap();
+    assert!((found.block.diameter_mm - 70.0).abs() < 0.1);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn a_remounted_camera_keeps_tracks_and_sizes(seed in 0u64..999, scale in 0.75f32..1.3, turn in -0.25f32..0.25, shift in -700f32..700.0) {
+        let (mut tracker, fruit, camera) = (Tracker::new(Method::Joint, 1, 1), tree(seed), Similarity::new(scale, turn, [shift, -shift]));
+        let before = (0..3).map(|day| tracker.step(day.into(), CLEAR, &fruit, None)).last().unwrap();
+        let moved: Vec<_> = fruit[6..].iter().map(|one| seen(camera.apply(one.center), one.radius * scale)).collect();
+        let after = tracker.step(3.0, CLEAR, &moved, None);
+        prop_assert_eq!(&after.fruit[..], &before.fruit[6..]);
+        prop_assert!((after.view.scale() * scale - 1.0).abs() < 0.007);
+    }
+
+    #[test]
+    fn a_normal_season_of_any_size_and_date_is_forecast(size in 0.7f32..1.2, bloom in 19_000i32..21_000, today in 70i32..140) {
+        let readings = (35..=today).step_by(7).map(|day| (bloom + day, size * normal_apple_mm(day as f32))).collect();
+        let found = forecast(&[readings], &Question { crop: &Crop::Apple, bloom: Some(bloom), harvest: bloom + 165, reference: None }).unwrap().block;
+        prop_assert!((found.low_mm..found.high_mm).contains(&(size * normal_apple_mm(165.0))), "{:?}", found);
+        let classes = classes::size_classes(&Block::default(), found.diameter_mm, 5.0);
+        prop_assert!((classes.iter().map(|class| class.share).sum::<f32>() - 1.0).abs() < 0.02);
+    }
+}

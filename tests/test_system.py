@@ -1,0 +1,148 @@
+"""The daemon among its real neighbours: ModemManager, a slow link and systemd."""
+
+import os
+import re
+import shutil
+import socketserver
+import subprocess
+import threading
+import time
+
+from harness import MEASUREMENTS, ROOT, VIRTUAL_CAMERA, Hub, Unit, eventually, needs, query
+
+MODEM = {
+    "+CGMI": "Scripted",
+    "+CGMM": "Modem",
+    "+CGMR": "1",
+    "+CGSN": "123456789012345",
+    "+GCAP": "+GCAP: +CGSM",
+    "+WS46=?": "+WS46: (12,22,25)",
+    "+CPIN?": "+CPIN: READY",
+    "+CIMI": "001010123456789",
+    "+CFUN?": "+CFUN: 1",
+    "+CSCS=?": '+CSCS: ("IRA")',
+    "+CSCS?": '+CSCS: "IRA"',
+    "+CREG?": '+CREG: 2,1,"1234","001122BB"',
+    "+CGREG?": '+CGREG: 2,1,"31C5","0083F7CD"',
+    "+COPS?": '+COPS: 0,2,"00101",2',
+    "+CSQ": "+CSQ: 17,99",
+    "+CGDCONT=?": '+CGDCONT: (1-3),"IP",,,(0),(0)',
+    "+CCLK?": '+CCLK: "{time}+00"',
+}
+# NetworkManager would need a real PPP peer, so this stands in for it and makes the call that it would.
+NMCLI = """#!/bin/sh
+case "$*" in
+*" add "*) for word; do apn=$word; done; echo "$apn" >"$0.apn" ;;
+*" up "*) exec mmcli --modem=any --simple-connect="apn=$(cat "$0.apn"),ip-type=ipv4" ;;
+esac
+"""
+
+
+def test_real_modemmanager_connects_a_scripted_modem(unit, hub, tmp_path, cleanup):
+    commands, contexts = [], []
+
+    class Modem(socketserver.BaseRequestHandler):
+        def handle(self):
+            while received := self.request.recv(999).decode():
+                for command in re.findall("AT(.*?)\r", received):
+                    commands.append(command)
+                    if command.startswith("+CGDCONT=1"):
+                        contexts.append(command.replace("=", ": ") + ',"0.0.0.0",0,0')
+                    answer = "\r\n".join(contexts[-1:]) if command == "+CGDCONT?" else MODEM.get(command, "")
+                    known = answer or command == "+CGDCONT?" or not (command.endswith("?") or command.startswith("+CRSM"))
+                    ending = "CONNECT" if command.startswith("D") else "OK" if known else "ERROR"
+                    answer = answer.format(time=time.strftime("%y/%m/%d,%H:%M:%S", time.gmtime()))
+                    self.request.sendall((f"\r\n{answer}\r\n" * bool(answer) + f"\r\n{ending}\r\n").encode())
+
+    port = f"abstract:modem{os.getpid()}"
+    server = socketserver.ThreadingUnixStreamServer("\0" + port, Modem)
+    server.daemon_threads = True
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    cleanup.callback(server.shutdown)
+
+    bus = subprocess.Popen(["dbus-daemon", "--session", "--print-address"], stdout=subprocess.PIPE, text=True)
+    cleanup.callback(bus.kill)
+    address = bus.stdout.readline().strip()
+    (tmp_path / "nmcli").write_text(NMCLI)
+    (tmp_path / "nmcli").chmod(0o755)
+    unit.environment |= {"DBUS_SESSION_BUS_ADDRESS": address, "DBUS_SYSTEM_BUS_ADDRESS": address, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    offered = subprocess.check_output(["/usr/sbin/ModemManager", "--help-all"], text=True)
+    flags = ["--test-session", "--test-enable", "--no-auto-scan", "--test-no-udev", "--test-no-suspend-resume"]
+    manager = subprocess.Popen(["/usr/sbin/ModemManager", *(flag for flag in flags if flag in offered)], env=unit.environment)
+    cleanup.callback(manager.kill)
+    name = "org.freedesktop.ModemManager1"
+    add_modem = ["busctl", f"--address={address}", "call", name, "/" + name.replace(".", "/"), name + ".Test", "SetProfile"]
+    eventually(lambda: subprocess.run([*add_modem, "ssas", "fake", "generic", "1", port]).returncode == 0, 20)
+
+    unit.start("at = ['00:00']\n[modem]\napn = 'orchard.example'")
+    eventually(lambda: query(hub.replica(), MEASUREMENTS))
+    assert any("orchard.example" in command for command in commands) and any(command.startswith("D*99") for command in commands)
+    assert eventually(lambda: unit.status()["health"]["signal_percent"]) == 54
+
+
+def test_at_64_kbit_measurements_go_first_and_a_cut_picture_resumes(photo, tmp_path, cleanup):
+    name = f"orchardcam-{os.getpid()}"
+    needs("ip", "netns", "add", name)
+    cleanup.callback(subprocess.run, ["ip", "netns", "delete", name])
+    inside = ["ip", "netns", "exec", name]
+    needs(*inside, "ip", "link", "set", "lo", "up", "mtu", 1500)
+    needs(*inside, *"tc qdisc add dev lo root tbf rate 64kbit burst 4k latency 5s".split())
+    hub = cleanup.enter_context(Hub(tmp_path / "hub", prefix=inside))
+    unit = cleanup.enter_context(Unit(tmp_path, photo, hub.url, hub.enrol()))
+    unit.start("at = ['00:00']", prefix=inside)
+    partial = eventually(lambda: [file for file in (hub.folder / "partial").iterdir() if file.stat().st_size])[0]
+    assert query(hub.replica(), MEASUREMENTS) == unit.measurements() != []
+    unit.kill()
+    had, before = partial.stat().st_size, unit.status()["month_bytes"]
+    unit.start("at = ['00:00']", prefix=inside)
+    eventually(lambda: not query(hub.replica(), "SELECT 1 FROM pictures WHERE delivered IS NULL"))
+    pictures = {file.name: file.read_bytes() for file in (unit.data / "pictures").iterdir()}
+    assert {file.name: file.read_bytes() for file in (hub.folder / "pictures/1").iterdir()} == pictures
+    used = eventually(lambda: unit.status()["month_bytes"] - before)
+    assert used < sum(map(len, pictures.values())) - had / 2
+
+
+def test_the_service_is_hardened():
+    subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=30", ROOT / "systemd/orchardcam.service"], check=True)
+
+
+def test_systemd_starts_it_feeds_the_watchdog_and_restarts_a_hang(photo, tmp_path, cleanup):
+    needs("unshare", "--mount", "--net", "true")
+    pristine = ROOT / "target/systemd-root.tar"
+    if not pristine.exists():
+        suite = re.search("VERSION_CODENAME=(.*)", open("/etc/os-release").read())[1]  # noqa: SIM115
+        build = ["mmdebstrap", "--quiet", "--variant=essential", "--include=systemd,libgphoto2-6", suite, f"{pristine}.tar"]
+        subprocess.run(build, check=True, stdin=subprocess.DEVNULL)
+        os.rename(f"{pristine}.tar", pristine)
+    root = tmp_path / "root"
+    root.mkdir()
+    cleanup.callback(shutil.rmtree, root)
+    subprocess.run(["tar", "-xf", pristine, "-C", root, "--exclude=./dev/*"], check=True)
+    subprocess.run([ROOT / "scripts/install.sh", root], check=True)
+    shutil.copytree(VIRTUAL_CAMERA, root / "opt/ports")
+    (root / "opt/camera").mkdir()
+    shutil.copy(photo, root / "opt/camera")
+    (root / "etc/orchardcam/orchardcam.toml").write_text("[schedule]\nat = ['00:00']\n[analysis]\nfruit_px = 50")
+    dropins = root / "etc/systemd/system/orchardcam.service.d"
+    dropins.mkdir()
+    (dropins / "test.conf").write_text(
+        "[Service]\nWatchdogSec=8\nWatchdogSignal=SIGKILL\nRestartSec=1\nStandardError=append:/var/log/unit.log\n"
+        "Environment=IOLIBS=/opt/ports VCAMERADIR=/opt/camera\nExecStopPost=sh -c 'echo result=$SERVICE_RESULT >&2'"
+    )
+    subprocess.run(["systemctl", "--root", root, "enable", "orchardcam"], check=True)
+    boot = ["systemd-nspawn", "-bqD", root, "--register=no", "--keep-unit", "--private-network", "--console=passive"]
+    container = subprocess.Popen(boot, stdin=subprocess.DEVNULL)
+    cleanup.callback(lambda: container.terminate() or container.wait(60))
+    log = root / "var/log/unit.log"
+
+    eventually(lambda: log.exists() and re.search(r": \d\d fruit", log.read_text()))
+    time.sleep(12)
+    assert "result=" not in log.read_text(), "an idle daemon must keep the watchdog fed"
+    pid = subprocess.check_output(["pgrep", "-f", "^/usr/bin/orchardcam run"], text=True).split()
+    [pid] = [one for one in pid if os.path.samefile(f"/proc/{one}/exe", root / "usr/bin/orchardcam")]
+    assert os.stat(f"/proc/{pid}").st_uid != 0
+    subprocess.run(["kill", "-STOP", pid], check=True)
+    eventually(lambda: "result=watchdog" in log.read_text() and log.read_text().count("running") == 2)
+    container.terminate()
+    container.wait(60)
+    assert log.read_text().endswith("stopped\nresult=success\n")

@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from orchardtrain import detector, export, loop, masks
+from orchardtrain.cli import main
+from orchardtrain.labelled import orchardcam, read_coco
+from orchardtrain.nets import CROP, MaskHead
+
+APPLE = Path(__file__).parents[2] / "models/apple"
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenes")
+    orchardcam("synth", "--count", 4, "--out", folder)
+    return folder / "labels.json"
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 5)
+
+    def train(name, batches_before_power_cut):
+        torch.manual_seed(0)
+        network, left = nn.Linear(3, 1), iter(range(batches_before_power_cut))
+        batch = lambda rng: (next(left), torch.tensor(rng.random((4, 3))).float())[1:]  # noqa: E731
+        loop.fit(network, batch, lambda net, x: (net(x) - torch.randn(1)).square().mean(), tmp_path / name, 12, 0.1, 0)
+        return network.weight
+
+    with pytest.raises(StopIteration):
+        train("broken.pt", 7)
+    assert torch.equal(train("broken.pt", 7), train("unbroken.pt", 12))
+
+
+def test_a_crops_boxes_stay_on_their_fruit():
+    pixels = np.zeros((300, 400, 3), np.uint8)
+    pixels[100:140, 150:210] = 255
+    rng, photo = np.random.default_rng(0), detector.Reduced(pixels, np.float32([[150, 100, 210, 140, 0]]))
+    crops = [detector.crop(photo, rng) for _ in range(40)]
+    found = [(picture, box) for picture, boxes in crops for box in boxes if box[4] == 0]
+    assert len(found) > 20
+    for picture, box in found:
+        x0, y0, x1, y1 = np.rint(box[:4]).astype(int)
+        assert picture[y0 + 1 : y1 - 1, x0 + 1 : x1 - 1].mean(2).min() > 80
+
+
+def test_a_mask_crop_marks_its_visible_fruit(labels):
+    rng = np.random.default_rng(0)
+    for patch in masks.patches(read_coco(labels))[:40]:
+        crop, (whole, visible) = (pair := masks.crop(patch, rng))[0], pair[1].transpose(2, 0, 1) > 127
+        assert (visible & ~whole).sum() <= 0.05 * whole.sum()
+        assert (visible & (crop[..., 3] > 0)).sum() > 0.6 * visible.sum()
+
+
+def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
+    torch.manual_seed(0)
+    head, restored, crops = MaskHead(False), MaskHead(False), torch.rand(8, 4, CROP, CROP)
+    for _ in range(20):
+        head(crops)
+    export.write_graph(head, (1, 4, CROP, CROP), tmp_path / "head.onnx")
+    export.read_graph(restored, tmp_path / "head.onnx")
+    assert torch.corrcoef(torch.stack([net.eval()(crops).flatten() for net in (head, restored)]))[0, 1] > 0.98
+    assert (tmp_path / "head.onnx").stat().st_size < 1.4 * sum(weights.numel() for weights in head.parameters())
+    assert b"site-packages" not in (tmp_path / "head.onnx").read_bytes()
+
+
+def test_one_command_gives_a_model_that_rust_runs(labels, tmp_path):
+    command = [labels, "--out", tmp_path / "model", "--start", APPLE, "--scenes", 3, "--detector-steps", 3, "--mask-steps", 3]
+    main([*map(str, command), "--validate", str(labels)])
+    assert json.loads((tmp_path / "model/scores.json").read_text())["f1"] > 0.5
+    assert (tmp_path / "model/trunk.onnx").read_bytes() != (APPLE / "trunk.onnx").read_bytes()
+    with pytest.raises(SystemExit, match="other settings"):
+        main([*map(str, command), "--seed", "1"])
