@@ -23,7 +23,9 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let server = Loopback::start(scratch.path());
     let hub = server.hub();
-    let enrol = |unit: usize| hub.add_unit(&format!("Farm {}", unit / 10), &format!("Block {}", unit / 2), &format!("Unit {unit}"));
+    let enrol = |unit: usize| {
+        hub.add_unit(&format!("Farm {}", unit / 10), &format!("Block {}", unit / 2), &format!("Unit {unit}"))
+    };
     let units = (0..=UNITS).map(enrol).collect::<Result<Vec<_>>>()?;
     let ((long_id, long_token), units) = (&units[0], &units[1..]);
 
@@ -44,10 +46,16 @@ fn main() -> Result<()> {
     add_day(&day, 60);
     let sent = day.photos()?.collect::<Result<Vec<_>>>()?;
     for (id, _) in units {
-        ensure!(hub.replica(*id)?.photos()?.collect::<Result<Vec<_>>>()? == sent, "unit {id} differs from what was sent");
+        ensure!(
+            hub.replica(*id)?.photos()?.collect::<Result<Vec<_>>>()? == sent,
+            "unit {id} differs from what was sent"
+        );
     }
     day.set("upload", &Progress::default()).and_then(|()| server.upload(&day, &enrol(UNITS + 1)?.1))?;
-    println!("no row was lost or doubled; a day's measurements are {} KB, framing included", Progress::read(&day)?.month_bytes / 1000);
+    println!(
+        "no row was lost or doubled; a day's measurements are {} KB, framing included",
+        Progress::read(&day)?.month_bytes / 1000
+    );
 
     let season = Store::open(&scratch.path().join("season.db"))?;
     for day in 0..200 {
@@ -65,12 +73,17 @@ fn main() -> Result<()> {
 
     let client = reqwest::blocking::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
     let invitation = server.url.join(&hub.invite(hub.grant("admin", None, true)?)?)?;
-    let cookie = client.post(invitation).form(&[("password", store::random_id())]).send()?.headers()["set-cookie"].clone();
-    for (name, path) in [("a 200-day report", format!("/units/{long_id}?date={}", last.time.zoned().date())), ("the fleet page", "/".into())] {
+    let cookie =
+        client.post(invitation).form(&[("password", store::random_id())]).send()?.headers()["set-cookie"].clone();
+    for (name, path) in [
+        ("a 200-day report", format!("/units/{long_id}?date={}", last.time.zoned().date())),
+        ("the fleet page", "/".into()),
+    ] {
         let mut runs = Vec::new();
         for _ in 0..9 {
             let started = Instant::now();
-            let page = client.get(server.url.join(&path)?).header("cookie", &cookie).send()?.error_for_status()?.bytes()?;
+            let page =
+                client.get(server.url.join(&path)?).header("cookie", &cookie).send()?.error_for_status()?.bytes()?;
             runs.push((started.elapsed(), page.len()));
         }
         runs.sort();

@@ -34,6 +34,7 @@ pub struct Config {
     pub place: Place,
     pub schedule: Schedule,
     pub camera: Camera,
+    pub nir_camera: Option<Camera>,
     pub analysis: Analysis,
     pub block: Block,
     pub hub: Option<Hub>,
@@ -98,6 +99,8 @@ pub struct Hub {
     pub url: url::Url,
     pub token: String,
     pub ca_file: Option<PathBuf>,
+    /// The public key that updates must be signed with. Without one, the unit takes none.
+    pub update_key: Option<String>,
     #[serde(default = "Hub::every")]
     pub every: SignedDuration,
     #[serde(default = "Hub::monthly_mb")]
@@ -108,7 +111,15 @@ pub struct Hub {
 
 impl Hub {
     pub fn new(url: url::Url, token: String) -> Self {
-        Self { url, token, ca_file: None, every: Self::every(), monthly_mb: Self::monthly_mb(), originals: false }
+        Self {
+            url,
+            token,
+            ca_file: None,
+            update_key: None,
+            every: Self::every(),
+            monthly_mb: Self::monthly_mb(),
+            originals: false,
+        }
     }
 
     fn every() -> SignedDuration {
@@ -143,11 +154,8 @@ impl Default for Storage {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            ensure!(path.metadata()?.len() <= MAX_BYTES, "it is larger than 1 MiB");
-            Self::parse(&std::fs::read_to_string(path)?, path.parent().unwrap_or(Path::new("")))
-        };
-        read().with_context(|| format!("cannot use the settings in {}", path.display()))
+        let read = read_text(path).and_then(|text| Self::parse(&text, path.parent().unwrap_or(Path::new(""))));
+        read.with_context(|| format!("cannot use the settings in {}", path.display()))
     }
 
     /// Relative paths in `text` start at `folder`.
@@ -155,7 +163,7 @@ impl Config {
         Self::from_table(parse_table(text)?, folder)
     }
 
-    fn from_table(table: Table, folder: &Path) -> Result<Self> {
+    pub fn from_table(table: Table, folder: &Path) -> Result<Self> {
         let mut config: Self = table
             .clone()
             .try_into()
@@ -186,15 +194,16 @@ impl Config {
                     REMOTE.contains(&name.as_str()) || REMOTE.contains(&format!("{name}.{key}").as_str()),
                     "{name}.{key} cannot be set from the hub"
                 );
-                table
-                    .entry(&name)
-                    .or_insert(Table::new().into())
-                    .as_table_mut()
-                    .context("a section is not a table")?
-                    .insert(key, value);
+                set(&mut table, &name, &key, value);
             }
         }
         Self::from_table(table, &self.folder)
+    }
+
+    /// These settings with an update's model in place of their own.
+    pub fn with_model(mut self, folder: &Path) -> Result<Self> {
+        set(&mut self.table, "analysis", "model", folder.to_string_lossy().as_ref());
+        Self::from_table(self.table, &self.folder)
     }
 
     fn check(&self) -> Result<()> {
@@ -210,7 +219,19 @@ impl Config {
         self.schedule.check(place)?;
         self.power.check()?;
         self.block.check().map_err(|problem| anyhow!("block: {problem}"))?;
-        ensure!((1..=180).contains(&camera.timeout.as_secs()), "camera.timeout must be from 1s to 3m");
+        for camera in self.nir_camera.iter().chain([camera]) {
+            ensure!((1..=180).contains(&camera.timeout.as_secs()), "a camera's timeout must be from 1s to 3m");
+        }
+        if let Some(second) = &self.nir_camera {
+            ensure!(
+                camera.serial.is_some() && second.serial.is_some(),
+                "with two cameras, set camera.serial and nir_camera.serial; `orchardcam doctor` shows a camera's"
+            );
+            ensure!(
+                second.power_gpio.is_none(),
+                "nir_camera has no power_gpio; power it from camera.power_gpio's switch"
+            );
+        }
         ensure!(
             vision::FRUIT_PX_RANGE.contains(&analysis.fruit_px),
             "analysis.fruit_px must be within {:?}",
@@ -229,16 +250,8 @@ impl Config {
             "storage.originals_gb must be 0 or more, and keep_free_mb at most 4000"
         );
         if let Some(hub) = &self.hub {
-            let loopback = match hub.url.host() {
-                Some(url::Host::Domain(name)) => name == "localhost",
-                Some(url::Host::Ipv4(address)) => address.is_loopback(),
-                Some(url::Host::Ipv6(address)) => address.is_loopback(),
-                None => false,
-            };
-            ensure!(
-                hub.url.scheme() == "https" || (hub.url.scheme() == "http" && loopback),
-                "hub.url must start with https://; plain HTTP is only for this machine"
-            );
+            crate::link::check_address(&hub.url).context("hub.url")?;
+            hub.update_key.as_deref().map(crate::update::release::public_key).transpose().context("hub.update_key")?;
             ensure!(
                 !hub.token.is_empty() && hub.token.bytes().all(|byte| byte.is_ascii_graphic()),
                 "hub.token is empty, or holds a space"
@@ -268,7 +281,20 @@ impl Place {
     }
 }
 
-fn parse_table(text: &str) -> Result<Table> {
+pub fn read_text(path: &Path) -> Result<String> {
+    ensure!(path.metadata()?.len() <= MAX_BYTES, "it is larger than 1 MiB");
+    String::from_utf8(std::fs::read(path)?)
+        .map_err(|_| anyhow!("it is not UTF-8 text; save it with the encoding UTF-8"))
+}
+
+/// Sets `section.key`, unless the section is there and is no table.
+pub fn set(table: &mut Table, section: &str, key: &str, value: impl Into<Value>) {
+    if let Value::Table(section) = table.entry(section).or_insert(Table::new().into()) {
+        section.insert(key.into(), value.into());
+    }
+}
+
+pub fn parse_table(text: &str) -> Result<Table> {
     // The parser's own message quotes the line, which may hold the token.
     let line = |error: &toml::de::Error| {
         error.span().map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1)

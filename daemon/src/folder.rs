@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use store::{Picture, PictureKind, Store};
 
 const BACKUPS_KEPT: usize = 2;
+const NIR_ENDING: &str = "_nir.jpg";
 
 #[derive(Clone)]
 pub struct Folder(PathBuf);
@@ -24,9 +25,13 @@ fn sync_parent(path: &Path) -> std::io::Result<()> {
 
 /// Replaces the file at once and durably, or not at all.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with_mode(path, bytes, 0o666)
+}
+
+pub fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let write = || {
         let mut file = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o666))
+            .permissions(fs::Permissions::from_mode(mode))
             .tempfile_in(std::path::absolute(path)?.with_file_name(""))?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
@@ -36,7 +41,21 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-pub fn move_into(file: &Path, folder: &Path) -> Result<()> {
+/// Where the second camera's photo lies.
+pub fn nir_path(colour: &Path) -> PathBuf {
+    colour.with_file_name(file_name(&colour.with_extension("")) + NIR_ENDING)
+}
+
+fn is_nir(file: &Path) -> bool {
+    file_name(file).ends_with(NIR_ENDING)
+}
+
+/// Moves a photo and any near-infrared photo of it.
+pub fn move_photo(photo: &Path, folder: &Path) -> Result<()> {
+    [&nir_path(photo), photo].iter().filter(|file| file.exists()).try_for_each(|file| move_into(file, folder))
+}
+
+fn move_into(file: &Path, folder: &Path) -> Result<()> {
     let to = folder.join(file.file_name().unwrap_or_default());
     fs::rename(file, &to)
         .and_then(|()| sync_parent(&to))
@@ -55,7 +74,14 @@ impl Folder {
     /// Creates what is missing, and keeps other writers out until the returned lock is dropped.
     pub fn claim(path: &Path) -> Result<(Self, File)> {
         let folder = Self::at(path);
-        let parts = [folder.inbox(), folder.originals(), folder.pictures(), folder.rejected(), folder.backups()];
+        let parts = [
+            folder.inbox(),
+            folder.originals(),
+            folder.pictures(),
+            folder.rejected(),
+            folder.backups(),
+            folder.updates(),
+        ];
         parts
             .iter()
             .try_for_each(fs::create_dir_all)
@@ -102,9 +128,13 @@ impl Folder {
         self.0.join("backups")
     }
 
+    pub fn updates(&self) -> PathBuf {
+        self.0.join("updates")
+    }
+
     /// Photos that wait for analysis, oldest first.
     pub fn waiting(&self) -> Vec<PathBuf> {
-        labels::files_under(&self.inbox()).collect()
+        labels::files_under(&self.inbox()).filter(|file| !is_nir(file)).collect()
     }
 
     /// The database, which must exist, with its tracks up to date.
@@ -130,8 +160,8 @@ impl Folder {
     }
 
     /// Opens the database. A damaged one is set aside and the last sound backup put in its place;
-    /// the second value then says what happened.
-    pub fn open_or_restore(&self) -> Result<(Store, Option<String>)> {
+    /// the second value then says what happened. `after_rollback`, so is one that the failed update has changed.
+    pub fn open_or_restore(&self, after_rollback: bool) -> Result<(Store, Option<String>)> {
         let open_sound = || Store::open(&self.database()).and_then(|store| store.check().map(|()| store));
         let (marker, mut restored) = (self.0.join("restoring"), None);
         let mut backups: Vec<PathBuf> = labels::files_under(&self.backups()).collect();
@@ -139,7 +169,9 @@ impl Folder {
         let store = loop {
             match if vanished { None } else { Some(open_sound()) } {
                 Some(Ok(store)) => break store,
-                Some(Err(error)) if !store::is_damage(&error) => return Err(error),
+                Some(Err(error)) if !store::is_damage(&error) && !(after_rollback && error.is::<store::TooNew>()) => {
+                    return Err(error);
+                }
                 _ => vanished = false,
             }
             write_whole(&marker, b"")?;
@@ -161,9 +193,9 @@ impl Folder {
         }
         // What the backup lacks comes back from the hub, and from the originals that are still here.
         crate::upload::start_new_stream(&store)?;
-        for original in labels::files_under(&self.originals()).filter(|file| labels::is_photo(file)) {
+        for original in labels::files_under(&self.originals()).filter(|file| labels::is_photo(file) && !is_nir(file)) {
             if store.photos_named(&file_name(&original))?.is_empty() {
-                move_into(&original, &self.inbox())?;
+                move_photo(&original, &self.inbox())?;
             }
         }
         fs::remove_file(marker)?;

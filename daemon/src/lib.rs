@@ -8,6 +8,8 @@ pub mod machine;
 pub mod pipeline;
 pub mod power;
 pub mod schedule;
+pub mod setup;
 pub mod table;
 pub mod unit;
+pub mod update;
 pub mod upload;

@@ -20,6 +20,21 @@ pub fn cryptography() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
+/// Tokens and passwords never cross a network in the clear.
+pub fn check_address(url: &url::Url) -> Result<()> {
+    let loopback = match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    ensure!(
+        url.scheme() == "https" || (url.scheme() == "http" && loopback),
+        "it must start with https://; plain HTTP is only for this machine"
+    );
+    Ok(())
+}
+
 pub trait Link {
     /// The body of a successful answer.
     fn send(&mut self, method: Method, path: &str, body: Vec<u8>) -> Result<Vec<u8>>;

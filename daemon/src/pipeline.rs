@@ -5,8 +5,9 @@ use crate::folder::{Folder, write_whole};
 use anyhow::Result;
 use geometry::{Fruit, Rect};
 use growth::track::Flaw;
+use std::path::Path;
 use store::{Picture, PictureKind, Sighting, Stamp, Store, Time};
-use vision::{Model, Photo, draw};
+use vision::{Model, Nir, Photo, draw};
 
 /// The detector's scale stays while typical fruit is within these shares of it, and otherwise moves by whole steps.
 const COMFORTABLE: std::ops::Range<f32> = 0.6..1.5;
@@ -31,8 +32,21 @@ pub fn camera_digest(file_digest: &str, name: &str) -> String {
     store::digest(format!("{file_digest}{name}").as_bytes())
 }
 
+/// Adds the near-infrared photo beside `file`, if the model uses one. Without it, a fused model goes on in colour.
+pub fn with_nir(model: &Model, mut photo: Photo, file: &Path) -> Photo {
+    if model.uses_nir() {
+        photo.nir = Nir::open(file, &photo).inspect_err(|error| tracing::warn!("{error:#}")).ok();
+    }
+    photo
+}
+
+/// The photos in a folder, at any depth. A near-infrared photo belongs to its colour one and is not listed.
+pub fn photos_under(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+    labels::files_under(folder).filter(|file| labels::is_photo(file) && !Nir::is_second_of_pair(file))
+}
+
 pub struct Pipeline {
-    model: Model,
+    pub model: Model,
     fruit_px: f32,
     min_score: f32,
 }
@@ -108,7 +122,7 @@ impl Pipeline {
 }
 
 pub fn preview(photo: &Photo) -> Result<Vec<u8>> {
-    let (largest, mut jpeg) = (Photo { pixels: draw::reduced(photo, PREVIEWS[0].0)? }, Vec::new());
+    let (largest, mut jpeg) = (Photo::from(draw::reduced(photo, PREVIEWS[0].0)?), Vec::new());
     for (long_side, quality) in PREVIEWS {
         jpeg = draw::jpeg(&draw::reduced(&largest, long_side)?, quality)?;
         if jpeg.len() <= PREVIEW_BYTES {

@@ -28,15 +28,21 @@ fn plain(name: &str) -> String {
 
 impl<const N: usize> Table<N> {
     pub fn read(path: &Path, names: [&'static str; N]) -> Result<Self> {
+        Self::read_some(path, names, N)
+    }
+
+    /// Only the first `required` columns have to be there; the fields of one that is not are empty.
+    pub fn read_some(path: &Path, names: [&'static str; N], required: usize) -> Result<Self> {
         ensure!(path.metadata()?.len() <= MAX_BYTES, "it is larger than 64 MiB");
         Self::parse(
             &String::from_utf8(std::fs::read(path)?)
                 .map_err(|_| anyhow!("it is not UTF-8 text; save it as \"CSV UTF-8\""))?,
             names,
+            required,
         )
     }
 
-    pub fn parse(text: &str, names: [&'static str; N]) -> Result<Self> {
+    pub fn parse(text: &str, names: [&'static str; N], required: usize) -> Result<Self> {
         for delimiter in *b",;\t|" {
             let mut records = csv::ReaderBuilder::new()
                 .delimiter(delimiter)
@@ -45,11 +51,9 @@ impl<const N: usize> Table<N> {
                 .trim(csv::Trim::All)
                 .from_reader(text.as_bytes())
                 .into_records();
-            let header = records
-                .by_ref()
-                .take(MAX_TITLE_LINES)
-                .flatten()
-                .find(|record| names.iter().all(|name| record.iter().any(|field| plain(field) == plain(name))));
+            let header = records.by_ref().take(MAX_TITLE_LINES).flatten().find(|record| {
+                names[..required].iter().all(|name| record.iter().any(|field| plain(field) == plain(name)))
+            });
             let Some(header) = header else { continue };
             let columns = names.map(|name| {
                 (0..header.len()).filter(|&column| plain(&header[column]) == plain(name)).collect::<Vec<_>>()
@@ -62,7 +66,9 @@ impl<const N: usize> Table<N> {
                 let record = record?;
                 let (line, fields) = (
                     record.position().map_or(0, csv::Position::line),
-                    columns.each_ref().map(|found| record.get(found[0]).unwrap_or("").to_owned()),
+                    columns
+                        .each_ref()
+                        .map(|found| found.first().and_then(|&at| record.get(at)).unwrap_or("").to_owned()),
                 );
                 ensure!(
                     record.iter().skip(header.len()).all(str::is_empty),
@@ -75,7 +81,7 @@ impl<const N: usize> Table<N> {
             ensure!(!rows.is_empty(), "it has a header but no rows");
             return Ok(Self { names, commas: delimiter == b',', rows });
         }
-        bail!("no line names the columns {}", names.join(", "))
+        bail!("no line names the columns {}", names[..required].join(", "))
     }
 
     fn complain(&self, row: &Row<N>, column: usize, problem: impl std::fmt::Display) -> anyhow::Error {

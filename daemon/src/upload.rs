@@ -2,13 +2,16 @@
 
 use crate::folder::Folder;
 use crate::link::{Link, Refused};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use reqwest::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
-use store::wire::{self, Ack, Answer, Batch, Order, Received};
+use std::io::Write;
+use store::wire::{self, Ack, Answer, Batch, Order, Received, Update};
 use store::{Origin, Page, Store};
 
 const PROGRESS: &str = "upload";
+/// The state key of the update that is being fetched.
+pub const WANTED_UPDATE: &str = "wanted_update";
 const PIECE_BYTES: usize = 64 << 10;
 /// TLS and TCP, as counted against the budget.
 const BYTES_A_CONTACT: u64 = 6000;
@@ -127,7 +130,7 @@ impl Contact<'_> {
                     tried.push(name.clone());
                 }
                 if wanted.is_empty() {
-                    return Ok(true);
+                    return self.fetch_update(progress, host);
                 }
             }
             if !merged && (!host.may_go_on() || progress.month_bytes as f64 >= self.monthly_bytes) {
@@ -169,6 +172,29 @@ impl Contact<'_> {
 
     fn has_room_for_pictures(&self, progress: &Progress) -> bool {
         self.with_pictures && (progress.month_bytes as f64) < PICTURE_SHARE * self.monthly_bytes
+    }
+
+    /// Goes on from what is on the card, within the pictures' budget. Returns whether no more can be done now.
+    fn fetch_update(&mut self, progress: &mut Progress, host: &mut dyn Host) -> Result<bool> {
+        let Some(Update { digest, bytes }) = self.store.get(WANTED_UPDATE)? else { return Ok(true) };
+        let mut file = std::fs::File::options().create(true).append(true).open(self.folder.updates().join(&digest))?;
+        while file.metadata()?.len() < bytes && self.has_room_for_pictures(progress) {
+            if !host.may_go_on() {
+                return Ok(false);
+            }
+            match self.send(progress, Method::GET, &format!("updates/{digest}/{}", file.metadata()?.len()), Vec::new())
+            {
+                Ok(piece) if !piece.is_empty() => file.write_all(&piece)?,
+                Err(error) if !matches!(error.downcast_ref(), Some(Refused(StatusCode::NOT_FOUND, ..))) => {
+                    return Err(error);
+                }
+                _ => {
+                    self.store.remove(WANTED_UPDATE)?;
+                    bail!("the hub no longer has the update that it announced");
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// Returns false if it had to stop partway.

@@ -9,7 +9,7 @@ from torch import Tensor
 from .labelled import Array
 from .nets import GREY
 
-PADDING = (round(GREY * 255),) * 3
+PADDING = (round(GREY * 255),) * 4
 LUMA = np.array([[0.3, 0.55, 0.15]] * 3)
 LEVELS = np.linspace(0, 1, 256)
 
@@ -19,11 +19,14 @@ def factor(rng: Generator, low: float, high: float) -> float:
 
 
 def relight(pixels: Array, rng: Generator) -> Array:
+    if pixels.shape[2] == 4:
+        colour, nir = relight(pixels[..., :3], rng), relight(pixels[..., [3, 3, 3]], rng)
+        return np.dstack([colour, nir[..., 1]])
     saturation = factor(rng, 0.5, 1.3)
     mixing = saturation * np.eye(3) + (1 - saturation) * LUMA
     crosstalk = rng.normal(0, 0.09, (3, 3))
     mixing += crosstalk - crosstalk.mean(1, keepdims=True)
-    pixels = cv2.transform(pixels, mixing * np.exp(rng.normal(0, 0.06, (3, 1))))
+    pixels = cv2.transform(np.ascontiguousarray(pixels), mixing * np.exp(rng.normal(0, 0.06, (3, 1))))
     curve = LEVELS ** factor(rng, 0.7, 2.1)
     curve += rng.uniform(-0.3, 0.7) * (curve * curve * (3 - 2 * curve) - curve)
     haze = rng.uniform(0, 1) ** 3 * 0.2

@@ -15,12 +15,15 @@ from .labelled import Array, Photo
 from .nets import STRIDE, Detector, center_and_size, corners, decode
 
 SIDE = 224
-BATCH = 12
+# Below 16, PyTorch on one thread takes a slow path for 1×1 convolutions.
+BATCH = 16
 PROPOSALS = 20
 # Photos are kept with typical fruit this large, and cropped at ZOOM times that.
 STORED_FRUIT_PX = 50
 ZOOM = (0.48, 1.45)
-SCENE_SHARE = 0.35
+SCENE_SHARE = 0.3
+# How often early fusion trains as it runs when the second camera has failed: with red in place of near-infrared.
+WITHOUT_NIR = 0.2
 NOTHING, IGNORED = -2, -1
 
 
@@ -29,6 +32,8 @@ class Reduced:
     pixels: Array
     # x0, y0, x1, y1, class
     boxes: Array
+    # The zoom at which its fruit is as large, beside the set's other photos, as it really is.
+    true_zoom: float = 1
 
 
 def reduce(photos: list[Photo], classes: list[str], fruit_px: float | None = None) -> list[Reduced]:
@@ -46,12 +51,13 @@ def reduce(photos: list[Photo], classes: list[str], fruit_px: float | None = Non
         # Most of the way to the photo's own size: close-ups and wide views both become usable.
         scale = STORED_FRUIT_PX / (fruit_px or own**0.7 * typical**0.3)
         boxes[:, :4] *= scale
-        reduced.append(Reduced(cv2.resize(photo.pixels(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), boxes))
+        pixels = cv2.resize(photo.pixels(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        reduced.append(Reduced(pixels, boxes, 1 if fruit_px else (own / typical) ** 0.7))
     return reduced
 
 
 def crop(photo: Reduced, rng: Generator) -> tuple[Array, Array]:
-    zoom = factor(rng, *ZOOM) * np.exp(rng.normal(0, 0.05, 2))
+    zoom = factor(rng, *ZOOM) * np.exp(rng.normal(0, 0.05, 2)) * photo.true_zoom ** rng.uniform(0, 1.2)
     size = np.array(photo.pixels.shape[1::-1]) * zoom
     center = rng.uniform(0, 1, 2) * size
     if len(photo.boxes) and rng.random() < 0.6:
@@ -73,13 +79,19 @@ def crop(photo: Reduced, rng: Generator) -> tuple[Array, Array]:
     return pixels, np.column_stack([cut.reshape(-1, 4), kinds])[kept > 0]
 
 
-def batch(real: list[Reduced], scenes: list[Reduced], rng: Generator) -> tuple[Tensor, Tensor]:
+def as_input(pixels: Array, light: str, rng: Generator) -> Array:
+    if light == "nir":
+        return pixels[..., [3, 3, 3]]
+    return pixels[..., [0, 1, 2, 0]] if light == "both" and rng.random() < WITHOUT_NIR else pixels
+
+
+def batch(real: list[Reduced], scenes: list[Reduced], light: str, rng: Generator) -> tuple[Tensor, Tensor]:
     sources = [scenes if scenes and rng.random() < SCENE_SHARE else real for _ in range(BATCH)]
     crops = [crop(source[rng.integers(len(source))], rng) for source in sources]
     labels = torch.tensor([-99.0, -99, -98, -98, NOTHING]).repeat(BATCH, max(1, *(len(b) for _, b in crops)), 1)
     for row, (_, boxes) in zip(labels, crops, strict=True):
         row[: len(boxes)] = torch.from_numpy(boxes)
-    return to_tensor([pixels for pixels, _ in crops]), labels
+    return to_tensor([as_input(pixels, light, rng) for pixels, _ in crops]), labels
 
 
 def overlap(a: Tensor, b: Tensor) -> Tensor:
@@ -112,7 +124,7 @@ def loss(detector: Detector, pixels: Tensor, labels: Tensor) -> Tensor:
     features, proposals = detector.trunk(pixels)
     logits, boxes, cells = decode(proposals)
     with torch.no_grad():
-        peaks = F.max_pool2d(proposals[:, :1], 3, 1, 1).flatten(1) == logits
+        peaks = F.max_pool2d(proposals[:, :1].float(), 3, 1, 1).flatten(1) == logits
         best = take(boxes, (logits - 20 * ~peaks).topk(PROPOSALS).indices)
         center, size = center_and_size(best[:, : PROPOSALS // 3])
         shaken = corners(center + 0.15 * size * torch.randn_like(size), size * (0.2 * torch.randn_like(size)).exp())

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from torch import nn
+from torch import Tensor, nn
 
 from .nets import BOX_CONTEXT, CROP, CROP_CONTEXT, POOL, STRIDE, WIDTH, Detector, MaskHead, fold_batch_norms
 
@@ -32,8 +32,23 @@ def quantize(graph: onnx.GraphProto) -> None:
         graph.node.insert(0, onnx.helper.make_node("Cast", [f"{name}.int8"], [f"{name}.steps"], to=onnx.TensorProto.FLOAT))
 
 
+class Exported(nn.Module):
+    """A network as Rust calls it: pictures go in and out with their channels last."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.net = network
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        x = pixels.permute(0, 3, 1, 2)
+        # Rust spreads the mask head's channels over pixels.
+        outputs = self.net.packed(x) if isinstance(self.net, MaskHead) else self.net(x)
+        outputs = [outputs] if isinstance(outputs, Tensor) else outputs
+        return [output.permute(0, 2, 3, 1) if output.dim() == 4 else output for output in outputs]
+
+
 def write_graph(network: nn.Module, shape: tuple[int, ...], file: Path) -> None:
-    network = copy.deepcopy(network).eval()
+    network = Exported(copy.deepcopy(network)).eval()
     fold_batch_norms(network)
     network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     program = torch.onnx.export(network, (torch.zeros(shape),), dynamo=True, opset_version=18, verbose=False)
@@ -48,11 +63,15 @@ def write_graph(network: nn.Module, shape: tuple[int, ...], file: Path) -> None:
     onnx.save(model, file)
 
 
-def write_model(detector: Detector, mask_head: MaskHead, classes: list[str], min_score: float, folder: Path) -> None:
+def write_detector(detector: Detector, folder: Path, prefix: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    write_graph(detector.trunk, (1, 3, TRUNK_PX, TRUNK_PX), folder / "trunk.onnx")
-    write_graph(detector.box_head, (BOX_BATCH, WIDTH, POOL, POOL), folder / "box_head.onnx")
-    write_graph(mask_head, (1, 4, CROP, CROP), folder / "mask_head.onnx")
+    inputs = detector.trunk.stem.weight.shape[1]
+    write_graph(detector.trunk, (1, TRUNK_PX, TRUNK_PX, inputs), folder / f"{prefix}trunk.onnx")
+    write_graph(detector.box_head, (BOX_BATCH, POOL, POOL, WIDTH), folder / f"{prefix}box_head.onnx")
+
+
+def write_rest(mask_head: MaskHead, classes: list[str], min_score: float, light: str, folder: Path) -> None:
+    write_graph(mask_head, (1, CROP, CROP, 4), folder / "mask_head.onnx")
     manifest = {
         "classes": classes,
         "min_score": min_score,
@@ -61,7 +80,7 @@ def write_model(detector: Detector, mask_head: MaskHead, classes: list[str], min
         "stride": STRIDE,
         "box_context": BOX_CONTEXT,
         "crop_context": CROP_CONTEXT,
-        "second_look": True,
+        "light": light,
     }
     (folder / "model.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in manifest.items()))
 
@@ -72,7 +91,7 @@ def read_graph(network: nn.Module, file: Path) -> None:
         raise SystemExit(f"{file} is missing: --start needs a model folder")
     fold_batch_norms(network)
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(file).graph.initializer}
-    for name, weights in network.state_dict().items():
+    for name, weights in Exported(network).state_dict().items():
         values = stored[f"{name}.int8"] * stored[f"{name}.scale"] if f"{name}.int8" in stored else stored.get(name)
         if values is None or values.shape[1:] != weights.shape[1:]:
             raise SystemExit(f"{file} is not a network that orchardtrain made: {name} does not fit")

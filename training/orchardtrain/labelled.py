@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +30,24 @@ class Label:
 class Photo:
     path: Path
     labels: list[Label]
+    # The near-infrared photo, and the matrix that takes this photo's pixels to that one's.
+    nir: tuple[Path, Array] | None = None
 
     def pixels(self) -> Array:
-        pixels = cv2.imread(str(self.path), cv2.IMREAD_COLOR_RGB)
-        if pixels is None:
-            raise SystemExit(f"cannot read {self.path}")
-        return pixels
+        """Red, green and blue; then near-infrared, if the photo has been paired."""
+        colour = read_picture(self.path, cv2.IMREAD_COLOR_RGB)
+        if self.nir is None:
+            return colour
+        grey, flags = read_picture(self.nir[0], cv2.IMREAD_GRAYSCALE), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        size = colour.shape[1::-1]
+        return np.dstack([colour, cv2.warpAffine(grey, self.nir[1], size, None, flags, cv2.BORDER_REPLICATE)])
+
+
+def read_picture(path: Path, mode: int) -> Array:
+    pixels = cv2.imread(str(path), mode)
+    if pixels is None:
+        raise SystemExit(f"cannot read {path}")
+    return pixels
 
 
 def orchardcam(*arguments: object) -> str:
@@ -50,15 +62,22 @@ def orchardcam(*arguments: object) -> str:
     return done.stdout
 
 
-def read_coco(file: Path) -> list[Photo]:
-    """Reads a file that orchardcam wrote. Leaves are scenery, not labels."""
+def paired(photos: list[Photo]) -> list[Photo]:
+    """Finds and registers each photo's near-infrared companion."""
+    lines = orchardcam("register", *(photo.path for photo in photos)).splitlines() if photos else []
+    pairs = map(json.loads, lines)
+    return [replace(p, nir=(Path(pair["nir"]), np.array(pair["matrix"]))) for p, pair in zip(photos, pairs, strict=True)]
+
+
+def read_coco(file: Path, leaves: bool = False) -> list[Photo]:
+    """Reads the fruit, or else the leaves, from a file that orchardcam wrote."""
     coco = json.loads(file.read_text())
     names = {category["id"]: category["name"] for category in coco["categories"]}
     labels = defaultdict(list)
     for raw in coco["annotations"]:
         x, y, width, height = raw["bbox"]
         name = names[raw["category_id"]]
-        if name != "leaf" and min(width, height) >= 1:
+        if (name == "leaf") == leaves and min(width, height) >= 1:
             box = np.array([x, y, x + width, y + height], np.float32)
             label = Label(name, box, bool(raw["iscrowd"]), raw.get("segmentation"), raw.get("whole_segmentation"))
             labels[raw["image_id"]].append(label)

@@ -36,6 +36,10 @@ def fit(
     """Trains on to `steps`. Each step has its own seed, so a resumed run equals an unbroken one."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:
+            module.eval()
+    has_bf16 = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
     groups = [
         # The pretrained body moves more slowly, to keep what it knows of other scenes.
         {"params": [weight], "share": 0.35 if "stages" in name else 1.0, "weight_decay": 0.03 * (weight.dim() > 1)}
@@ -56,7 +60,9 @@ def fit(
         for group in optimiser.param_groups:
             warm = min(1, step / min(100, steps / 5))
             group["lr"] = group["share"] * rate * warm * (0.51 + 0.49 * math.cos(math.pi * step / steps))
-        value = loss(network, *(part.to(device) for part in batch(np.random.default_rng([seed, step]))))
+        parts = [part.to(device) for part in batch(np.random.default_rng([seed, step]))]
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16):
+            value = loss(network, *parts)
         optimiser.zero_grad()
         value.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)

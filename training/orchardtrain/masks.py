@@ -1,7 +1,5 @@
 """What the mask head learns from, and its loss."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 import torch
@@ -10,50 +8,13 @@ from numpy.random import Generator
 from torch import Tensor
 
 from .augment import PADDING, factor, relight, to_tensor
-from .labelled import Array, Photo, draw
+from .labelled import Array
 from .nets import CROP, CROP_CONTEXT, MaskHead
+from .patches import PATCH, Patch
 
 BATCH = 48
-PATCH = 112
-PATCH_CONTEXT = 2.8
-MAX_PATCHES = 60_000
-REAL_SHARE = 0.2
-
-
-@dataclass
-class Patch:
-    """One fruit and its surroundings."""
-
-    pixels: Array
-    # Whole, visible, and which pixels are inside the photo.
-    masks: Array
-    whole_known: bool
-
-
-def patches(photos: list[Photo]) -> list[Patch]:
-    found: list[Patch] = []
-    for photo in photos:
-        outlined = [label for label in photo.labels if label.visible and not label.ignore]
-        if not outlined or len(found) >= MAX_PATCHES:
-            continue
-        pixels = photo.pixels()
-        for label in outlined:
-            assert label.visible is not None
-            points = np.reshape(label.whole[0] if isinstance(label.whole, list) else label.box, (-1, 2))
-            low, high = points.min(0), points.max(0)
-            side = max(8, round(PATCH_CONTEXT * max(high - low)))
-            left, top = np.rint((low + high - side) / 2).astype(int)
-            inner = pixels[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
-            window = np.full((side, side, 3), PADDING[0], np.uint8)
-            inside = np.zeros((side, side), np.uint8)
-            place = np.s_[max(-top, 0) : max(-top, 0) + inner.shape[0], max(-left, 0) : max(-left, 0) + inner.shape[1]]
-            window[place], inside[place] = inner, 255
-            visible = draw(label.visible, left, top, side)
-            whole = draw(label.whole, left, top, side) if label.whole else visible
-            small, masks = (cv2.resize(a, (PATCH, PATCH), interpolation=cv2.INTER_AREA) for a in (window, cv2.merge([whole, visible, inside])))
-            if (masks[..., 1] > 127).sum() > 30:
-                found.append(Patch(small, masks, label.whole is not None))
-    return found
+# How often a fruit is a real one as it is, a real one under pasted leaves, and one from a scene.
+SHARES = (0.12, 0.5, 0.38)
 
 
 def bounds(mask: Array) -> Array:
@@ -61,20 +22,33 @@ def bounds(mask: Array) -> Array:
     return np.array([x, y, x + width, y + height], np.float32)
 
 
-def crop(patch: Patch, rng: Generator) -> tuple[Array, Array]:
+def largest_part(mask: Array) -> Array:
+    _, _, parts, _ = cv2.connectedComponentsWithStats((mask > 127).astype(np.uint8))
+    x, y, width, height, _ = max(parts[1:], key=lambda part: part[4], default=parts[0])
+    return np.array([x, y, x + width, y + height], np.float32)
+
+
+def crop(patch: Patch, rng: Generator, elongation: float = 1) -> tuple[Array, Array]:
     """The input, with its box channel, and the whole and visible masks."""
     turn = np.vstack([cv2.getRotationMatrix2D(((PATCH - 1) / 2,) * 2, rng.uniform(0, 360), 1), [0, 0, 1]])
     if rng.random() < 0.5:
         turn = turn @ [[-1, 0, PATCH - 1], [0, 1, 0], [0, 0, 1]]
-    if patch.masks[..., 2].min() < 128:
+    if elongation > 1:
+        # Round fruit, squeezed, stands in for a long one that has no outlines of its own.
+        squeeze = 1 / factor(rng, 1, elongation**1.6)
+        turn = turn @ [[squeeze, 0, (1 - squeeze) * (PATCH - 1) / 2], [0, 1, 0], [0, 0, 1]]
+    if patch.at_edge:
         turn = np.eye(3)  # The photo's edge stays upright.
     turned = cv2.warpAffine(patch.masks, turn[:2], (PATCH, PATCH))
-    whole, visible = bounds(turned[..., 0]), bounds(turned[..., 1])
-    # People, and so the detector, box anything from the visible part to the whole fruit, a little loosely.
-    box = visible + (whole - visible) * max(0, rng.uniform(-0.7, 0.9))
-    box += (rng.normal(0, 0.055, 4) + np.array([-1, -1, 1, 1]) * rng.uniform(-0.02, 0.07)) * max(box[2:] - box[:2])
-    # A hidden fruit gets a second look, framed on the outline from the first.
-    frame = whole + rng.normal(0, 0.06, 4) * max(whole[2:] - whole[:2]) if rng.random() < 0.35 else box
+    whole = bounds(turned[..., 0])
+    visible = largest_part(turned[..., 1]) if rng.random() < 0.5 else bounds(turned[..., 1])
+    # The detector boxes anything from one visible part to the whole fruit. The box is noisy, so that
+    # the size has to come from the curve of the fruit's own edge.
+    box = visible + (whole - visible) * max(0, rng.uniform(-0.9, 1))
+    box += (rng.normal(0, 0.05, 4) + np.array([-1, -1, 1, 1]) * rng.normal(0.015, 0.05)) * max(box[2:] - box[:2])
+    # A hidden fruit gets a second look, framed on the outline from the first, which may be well off.
+    noise = rng.normal(0, 0.05, 4) + np.array([-1, -1, 1, 1]) * rng.normal(0, 0.07)
+    frame = whole + noise * max(whole[2:] - whole[:2]) if rng.random() < 0.4 else box
     zoom = CROP / (CROP_CONTEXT * max(*(frame[2:] - frame[:2]), 8)) * factor(rng, 0.96, 1.04)
     shift = CROP / 2 - zoom * (frame[:2] + frame[2:]) / 2
     warp = np.column_stack([zoom * np.eye(2), shift + (zoom - 1) / 2]) @ turn
@@ -87,15 +61,18 @@ def crop(patch: Patch, rng: Generator) -> tuple[Array, Array]:
     return np.dstack([pixels, marked]), masks[..., :2]
 
 
-def batch(real: list[Patch], scenes: list[Patch], rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
-    sources = [real if real and (not scenes or rng.random() < REAL_SHARE) else scenes for _ in range(BATCH)]
-    chosen = [source[rng.integers(len(source))] for source in sources]
-    inputs, masks = zip(*(crop(patch, rng) for patch in chosen), strict=True)
+def batch(sources: list[list[Patch]], elongation: float, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
+    shares = np.array([share * bool(source) for share, source in zip(SHARES, sources, strict=True)])
+    picked = [sources[index] for index in rng.choice(len(sources), BATCH, p=shares / shares.sum())]
+    # Of two fruit, the one nearer to half hidden has more to teach.
+    pairs = [[source[index] for index in rng.integers(len(source), size=2)] for source in picked]
+    chosen = [min(pair, key=lambda patch: abs(patch.visible - 0.6)) for pair in pairs]
+    inputs, masks = zip(*(crop(patch, rng, elongation) for patch in chosen), strict=True)
     return to_tensor(list(inputs)), to_tensor(list(masks)), torch.tensor([patch.whole_known for patch in chosen])
 
 
 def loss(head: MaskHead, crops: Tensor, masks: Tensor, whole_known: Tensor) -> Tensor:
-    logits = F.interpolate(head(crops), scale_factor=2.0, mode="bilinear")
+    logits = F.interpolate(head(crops).float(), scale_factor=2.0, mode="bilinear")
     errors = F.binary_cross_entropy_with_logits(logits, masks, reduction="none")
     known = whole_known.float()
     # Where only the visible part is labelled, the whole is still known to include it.
@@ -104,4 +81,6 @@ def loss(head: MaskHead, crops: Tensor, masks: Tensor, whole_known: Tensor) -> T
     shared, areas = (shares * masks).sum((2, 3)), (shares + masks).sum((2, 3))
     missed = 1 - shared / (areas - shared + 1)
     total: Tensor = 4 * whole.mean() + 2 * errors[:, 1].mean() + (missed[:, 0] * known).mean() + 0.3 * missed[:, 1].mean()
-    return total
+    # The radius is what the product measures.
+    size_error = ((shares[:, 0].sum((1, 2)) + 1) / (masks[:, 0].sum((1, 2)) + 1)).log().abs()
+    return total + (size_error * known).mean()

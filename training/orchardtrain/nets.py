@@ -1,6 +1,7 @@
 """The Mask R-CNN: a trunk with proposals, a box head, and a mask head that reads the photo itself."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import timm
 import torch
@@ -9,51 +10,35 @@ from torch import Tensor, nn
 from torchvision.ops import roi_align
 
 STRIDE = 8
-WIDTH = 48
+WIDTH = 32
 POOL = 5
 BOX_CONTEXT = 1.3
 CROP = 64
 CROP_CONTEXT = 1.9
 GREY = 0.45
+BACKBONE = "mobilenetv3_large_100.ra_in1k"
 
 
-def conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
+def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
 
 
-@dataclass
-class Backbone:
-    """An ImageNet network, cut at stride 16."""
+class Depthwise(nn.Conv2d):
+    """Stays in f32 under autocast: on a CPU its bf16 gradient is ten times slower."""
 
-    name: str
-    # The channels after the stem and after each stage that is kept.
-    channels: tuple[int, ...]
-
-
-# Finding fruit in an unseen orchard needs the larger network; outlining it, once for every fruit, the faster.
-FINDER = Backbone("mobilenetv3_large_100.ra_in1k", (16, 16, 24, 40, 80, 112))
-OUTLINER = Backbone("mobilenetv4_conv_small.e2400_r224_in1k", (32, 32, 64, 96))
+    def forward(self, x: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(x)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(x.float()).to(x.dtype)
 
 
-class Body(nn.Module):
-    def __init__(self, backbone: Backbone, pretrained: bool, inputs: int = 3) -> None:
-        super().__init__()
-        full = dict(timm.create_model(backbone.name, pretrained=pretrained).named_children())
-        self.stem = full["conv_stem"]
-        assert isinstance(self.stem, nn.Conv2d)
-        # Extra input channels start at zero, so the pretrained features are unchanged.
-        self.stem.weight = nn.Parameter(F.pad(self.stem.weight.detach(), (0, 0, 0, 0, 0, inputs - 3)))
-        self.stem.in_channels = inputs
-        self.stages = nn.ModuleList([full["bn1"], *list(full["blocks"].children())[: len(backbone.channels) - 1]])
-
-    def forward(self, pixels: Tensor) -> list[Tensor]:
-        """The features after the stem and after each stage."""
-        x = self.stem((pixels - GREY) * (1 / 0.225))
-        return [x := stage(x) for stage in self.stages]
+def centred(pixels: Tensor) -> Tensor:
+    return (pixels - GREY) * (1 / 0.225)
 
 
 class Trunk(nn.Module):
@@ -61,16 +46,33 @@ class Trunk(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.body = Body(FINDER, pretrained)
-        self.fine = conv(FINDER.channels[3], WIDTH, 1)
-        self.coarse = conv(FINDER.channels[5], WIDTH, 1)
+        full: Any = timm.create_model(BACKBONE, pretrained=pretrained)
+        self.stem: nn.Conv2d = full.conv_stem
+        self.stages = nn.ModuleList([full.bn1, *full.blocks[:5]])
+        for module in self.stages.modules():
+            if isinstance(module, nn.Conv2d) and module.groups > 1:
+                module.__class__ = Depthwise
+        self.fine = conv(40, WIDTH, 1)
+        self.coarse = conv(112, WIDTH, 1)
         self.fuse = conv(WIDTH, WIDTH)
         self.hidden = conv(WIDTH, 32)
         self.propose = nn.Conv2d(32, 5, 1)
         self.propose.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 1.4, 1.4]))
 
+    def freeze_first_layers(self) -> None:
+        """They see the most pixels, so they cost a third of a step, and they have little left to learn."""
+        stages: Any = self.stages
+        for layer in (self.stem, stages[0], stages[1], stages[2][0]):
+            layer.requires_grad_(False)
+
+    def add_nir(self) -> None:
+        """Early fusion, after Sa et al. 2016: a fourth input channel, whose weights start as a copy of red's."""
+        weights = self.stem.weight.detach()
+        self.stem.weight = nn.Parameter(torch.cat([weights, weights[:, :1]], 1))
+
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        *_, fine, _, coarse = self.body(pixels)
+        x = self.stem(centred(pixels))
+        *_, fine, _, coarse = [x := stage(x) for stage in self.stages]
         features = self.fuse(self.fine(fine) + F.interpolate(self.coarse(coarse), scale_factor=2.0))
         return features, self.propose(self.hidden(features))
 
@@ -87,7 +89,7 @@ def decode(proposals: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each cell's logit, box and own centre, in pixels."""
     rows, columns = (torch.arange(side, device=proposals.device) for side in proposals.shape[-2:])
     cells = torch.cartesian_prod(rows, columns).flip(1) + 0.5
-    raw = proposals.flatten(2).transpose(1, 2)
+    raw = proposals.float().flatten(2).transpose(1, 2)
     boxes = corners(cells + raw[..., 1:3], raw[..., 3:].clamp(max=4.5).exp())
     return raw[..., 0], boxes * STRIDE, cells * STRIDE
 
@@ -108,8 +110,8 @@ class Detector(nn.Module):
     def refine(self, features: Tensor, boxes: Tensor) -> "Refined":
         center, size = center_and_size(boxes)
         regions = list(corners(center, size * BOX_CONTEXT))
-        pooled = roi_align(features.contiguous(), regions, POOL, 1 / STRIDE, sampling_ratio=1, aligned=True)
-        raw = self.box_head(pooled).view(*boxes.shape[:2], -1)
+        pooled = roi_align(features.float().contiguous(), regions, POOL, 1 / STRIDE, sampling_ratio=1, aligned=True)
+        raw = self.box_head(pooled).float().view(*boxes.shape[:2], -1)
         refined = corners(center + 0.1 * raw[..., 1:3] * size, size * (0.2 * raw[..., 3:5]).clamp(-1, 1).exp())
         return Refined(raw[..., 0], refined, raw[..., 5:])
 
@@ -121,24 +123,45 @@ class Refined:
     class_logits: Tensor
 
 
-class MaskHead(nn.Module):
-    """A crop with the fruit's box as a fourth channel, to logits of the whole and the visible fruit."""
-
-    def __init__(self, pretrained: bool) -> None:
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.body = Body(OUTLINER, pretrained, inputs=4)
-        widths = (16, 32, 64)
-        self.skips = nn.ModuleList(conv(c, w, 1) for c, w in zip(OUTLINER.channels, widths, strict=False))
-        self.lifts = nn.ModuleList(conv(c, w, 1) for c, w in zip((32, 64, 96), widths, strict=True))
-        self.blends = nn.ModuleList(conv(w, w) for w in widths)
-        self.out = nn.Conv2d(widths[0], 2, 3, padding=1)
+        self.change = conv(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        changed: Tensor = x + self.change(x)
+        return changed
+
+
+class MaskHead(nn.Module):
+    """A crop with the fruit's box as a fourth channel, to logits of the whole and the visible fruit.
+
+    It runs once for every fruit, so it is small, and does most of its work where the picture is coarse.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(
+            [
+                nn.Sequential(conv(4, 16, stride=2), conv(16, 32, stride=2), Residual(32)),
+                nn.Sequential(conv(32, 48, stride=2), Residual(48)),
+                nn.Sequential(conv(48, 80, stride=2), Residual(80), Residual(80)),
+            ]
+        )
+        self.lift_coarse, self.middle = conv(80, 48, 1), Residual(48)
+        self.lift_middle, self.fine = conv(48, 32, 1), conv(32, 16)
+        self.out = nn.Conv2d(16, 8, 3, padding=1)
 
     def forward(self, crops: Tensor) -> Tensor:
-        *levels, x = self.body(crops)
-        for level in (2, 1, 0):
-            lifted = F.interpolate(self.lifts[level](x), scale_factor=2.0)
-            x = self.blends[level](self.skips[level](levels[level]) + lifted)
-        logits: Tensor = self.out(x)
+        return F.pixel_shuffle(self.packed(crops), 2)
+
+    def packed(self, crops: Tensor) -> Tensor:
+        """Each 2×2 square of a mask as four channels."""
+        x = centred(crops)
+        fine, middle, coarse = [x := stage(x) for stage in self.down]
+        middle = self.middle(middle + F.interpolate(self.lift_coarse(coarse), scale_factor=2.0))
+        fine = self.fine(fine + F.interpolate(self.lift_middle(middle), scale_factor=2.0))
+        logits: Tensor = self.out(fine)
         return logits
 
 

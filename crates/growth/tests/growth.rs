@@ -14,7 +14,12 @@ fn seen(center: Point, radius: f32) -> Sighting {
 
 fn tree(seed: u64) -> Vec<Sighting> {
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-    let mut fruit = |i: u32| seen([(i % 8 * 500) as f32 + rng.random_range(0.0..400.0), (i / 8 * 500) as f32 + rng.random_range(0.0..400.0)], rng.random_range(45.0..70.0));
+    let mut fruit = |i: u32| {
+        seen(
+            [(i % 8 * 500) as f32 + rng.random_range(0.0..400.0), (i / 8 * 500) as f32 + rng.random_range(0.0..400.0)],
+            rng.random_range(45.0..70.0),
+        )
+    };
     (0..40).map(&mut fruit).collect()
 }
 
@@ -29,7 +34,10 @@ fn the_papers_filter_has_the_papers_gates() {
     assert!(!links(1.0, seen([40.0, 0.0], 100.0)) && !links(1.0, seen([0.0, 0.0], 110.5)));
     // Ten days unseen: 60 px and 11%.
     assert!(links(11.0, seen([59.0, 0.0], 110.9)) && !links(11.0, seen([61.0, 0.0], 100.0)));
-    assert!(!links(1.0, Sighting { shape: Shape::of(&Outline::ellipse([0.0; 2], 130.0, 77.0)), ..seen([0.0; 2], 100.0) }));
+    assert!(!links(
+        1.0,
+        Sighting { shape: Shape::of(&Outline::ellipse([0.0; 2], 130.0, 77.0)), ..seen([0.0; 2], 100.0) }
+    ));
 }
 
 #[test]
@@ -61,12 +69,22 @@ fn winter_or_a_move_starts_a_season_but_new_year_does_not() {
 
 /// Twelve fruit growing 1% a day for 40 days, each changed by `alter(fruit, day, size)`.
 fn season(alter: impl Fn(u32, i32, Size) -> Option<Size>, finish: impl FnOnce(&mut Record)) -> Season {
-    let days = (0..40).map(|day| Day { day, frame: Rect(0.0, 0.0, 5000.0, 3000.0), view: Similarity::default() }).collect();
+    let days =
+        (0..40).map(|day| Day { day, frame: Rect(0.0, 0.0, 5000.0, 3000.0), view: Similarity::default() }).collect();
     let size = |fruit: u32, day: i32| {
         let radius = 40.0 * 1.01f32.powi(day);
-        Size { center: [300.0 * fruit as f32, 500.0], radius, width: 1.6 * radius, visible: 0.9, redness: 0.0, weight: 1.0 }
+        Size {
+            center: [300.0 * fruit as f32, 500.0],
+            radius,
+            width: 1.6 * radius,
+            visible: 0.9,
+            redness: 0.0,
+            weight: 1.0,
+        }
     };
-    let sizes = (1..=12).map(|fruit| (fruit, (0..40).filter_map(|day| Some((day, alter(fruit, day, size(fruit, day))?))).collect())).collect();
+    let sizes = (1..=12)
+        .map(|fruit| (fruit, (0..40).filter_map(|day| Some((day, alter(fruit, day, size(fruit, day))?))).collect()))
+        .collect();
     let mut record = Record { days, sizes, ..Record::default() };
     finish(&mut record);
     Season::new(&record, &Block { region: Some([0.0, 0.0, 0.7, 1.0]), ..Block::default() })
@@ -85,14 +103,33 @@ fn each_fruit_gets_its_fate() {
         8 => (day > 36).then_some(size),
         _ => Some(size),
     };
-    let fates: Vec<Fate> = season(alter, |record| record.removals.push(20)).fruit.iter().map(|fruit| fruit.fate).collect();
+    let fates: Vec<Fate> =
+        season(alter, |record| record.removals.push(20)).fruit.iter().map(|fruit| fruit.fate).collect();
     use Fate::*;
-    assert_eq!(fates, [Dropped, Hidden, Picked, NeverGrows, NextRow, OnTheGround, Stalled, New, Growing, Growing, Growing, OutsideRegion]);
+    assert_eq!(
+        fates,
+        [
+            Dropped,
+            Hidden,
+            Picked,
+            NeverGrows,
+            NextRow,
+            OnTheGround,
+            Stalled,
+            New,
+            Growing,
+            Growing,
+            Growing,
+            OutsideRegion
+        ]
+    );
 }
 
 #[test]
 fn large_fruit_coming_into_view_is_not_growth() {
-    let late_and_large = |fruit, day, size: Size| if fruit < 6 { (day >= 20).then_some(Size { radius: 1.3 * size.radius, ..size }) } else { Some(size) };
+    let late_and_large = |fruit, day, size: Size| {
+        if fruit < 6 { (day >= 20).then_some(Size { radius: 1.3 * size.radius, ..size }) } else { Some(size) }
+    };
     let curve = season(late_and_large, |_| ()).block_curve();
     assert!(curve.windows(2).all(|pair| (pair[1].1 / pair[0].1 - 1.01).abs() < 0.001), "{curve:?}");
 }
@@ -100,7 +137,9 @@ fn large_fruit_coming_into_view_is_not_growth() {
 #[test]
 fn measured_fruit_keep_their_own_scale_and_distance_is_not_size_spread() {
     let nearness = |fruit: u32| [0.85, 1.0, 1.18][fruit as usize % 3];
-    let calipers = |record: &mut Record| record.calibrations = (1..=3).map(|fruit| Calibration::Caliper { fruit, day: 0, diameter_mm: 50.0 }).collect();
+    let calipers = |record: &mut Record| {
+        record.calibrations = (1..=3).map(|fruit| Calibration::Caliper { fruit, day: 0, diameter_mm: 50.0 }).collect()
+    };
     let season = season(|fruit, _, size| Some(Size { radius: size.radius * nearness(fruit), ..size }), calipers);
     for fruit in &season.fruit[..3] {
         assert!((season.readings(fruit)[39].1 - 50.0 * 1.01f32.powi(39)).abs() < 0.3);
@@ -113,10 +152,15 @@ fn measured_fruit_keep_their_own_scale_and_distance_is_not_size_spread() {
 
 #[test]
 fn the_papers_four_curves_are_recovered() {
-    for (a, b, c) in [(99.71, 7.848, -0.024), (112.24, 6.428, -0.021), (76.61, 8.595, -0.027), (84.93, 7.001, -0.024f64)] {
+    for (a, b, c) in
+        [(99.71, 7.848, -0.024), (112.24, 6.428, -0.021), (76.61, 8.595, -0.027), (84.93, 7.001, -0.024f64)]
+    {
         let points: Vec<_> = (91..228).step_by(4).map(f64::from).map(|x| (x, a / (1.0 + b * (c * x).exp()))).collect();
         let fitted = Logistic::fit(&points).unwrap();
-        assert!((fitted.a - a).abs() < 1e-4 && (fitted.b - b).abs() < 1e-4 && (fitted.c - c).abs() < 1e-7, "{fitted:?}");
+        assert!(
+            (fitted.a - a).abs() < 1e-4 && (fitted.b - b).abs() < 1e-4 && (fitted.c - c).abs() < 1e-7,
+            "{fitted:?}"
+        );
     }
 }
 
@@ -125,7 +169,10 @@ fn no_number_is_given_without_data_or_a_curve() {
     let (pear, readings) = (Crop::from("Pear".to_owned()), vec![(60, 40.0), (75, 48.0), (90, 55.0)]);
     let question = |crop| Question { crop, bloom: Some(0), harvest: 160, reference: None };
     assert_eq!(forecast(&[readings[..1].to_vec()], &question(&Crop::Apple)).err(), Some(NoForecast::TooLittleData));
-    assert_eq!(forecast(std::slice::from_ref(&readings), &question(&pear)).err(), Some(NoForecast::NoCurve("pear".into())));
+    assert_eq!(
+        forecast(std::slice::from_ref(&readings), &question(&pear)).err(),
+        Some(NoForecast::NoCurve("pear".into()))
+    );
     let last_year = [(-305, 40.0), (-290, 48.0), (-275, 55.0), (-205, 70.0)];
     let found = forecast(&[readings], &Question { reference: Some(&last_year), ..question(&pear) }).unwrap();
     assert!((found.block.diameter_mm - 70.0).abs() < 0.1);

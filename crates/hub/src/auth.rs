@@ -1,7 +1,7 @@
 //! Who is calling. A handler gets nothing without naming one of these extractors.
 
 use crate::accounts::{Pass, User};
-use crate::error::{Failure, not_found, refusal};
+use crate::error::{Failure, Reply, not_found, refusal};
 use crate::server::App;
 use crate::{Unit, now};
 use anyhow::Result;
@@ -9,6 +9,7 @@ use axum::extract::{FromRequestParts, Path};
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
 use axum::response::{IntoResponse, Redirect, Response};
 use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::sync::{Mutex, PoisonError};
 
 pub(crate) const COOKIE: &str = "orchardcam";
@@ -90,6 +91,37 @@ impl FromRequestParts<App> for Sender {
 }
 
 const ATTEMPT_WINDOW_SECONDS: i64 = 15 * 60;
+/// Failed attempts allowed in that time.
+const FOR_A_NAME: u32 = 8;
+const FROM_AN_ADDRESS: u32 = 40;
+
+impl App {
+    /// A new session's token.
+    pub async fn sign_in(
+        &self,
+        peer: SocketAddr,
+        headers: &HeaderMap,
+        name: String,
+        password: String,
+    ) -> Reply<String> {
+        let forwarded = headers
+            .get_all("x-forwarded-for")
+            .iter()
+            .next_back()
+            .filter(|_| self.options.behind_proxy)
+            .and_then(|list| list.to_str().ok()?.rsplit(',').next());
+        let keys = [
+            format!("address {}", forwarded.map_or(peer.ip().to_string(), str::to_owned)),
+            format!("name {}", name.trim().to_lowercase()),
+        ];
+        self.attempts.take(&keys[0], FROM_AN_ADDRESS)?;
+        self.attempts.take(&keys[1], FOR_A_NAME)?;
+        let token = self.work(move |app| app.hub.sign_in(name.trim(), &password)).await?;
+        let token = token.ok_or_else(|| refusal(StatusCode::UNAUTHORIZED, "that name and password do not match"))?;
+        keys.iter().for_each(|key| self.attempts.give_back(key));
+        Ok(token)
+    }
+}
 
 /// Counts sign-in attempts. Each counts before its password is checked, so a burst cannot outrun the limit.
 #[derive(Default)]

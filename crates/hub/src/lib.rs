@@ -4,12 +4,14 @@
 mod accounts;
 mod alerts;
 mod auth;
+mod enrol;
 mod error;
 mod pages;
 mod pictures;
 mod server;
 mod sync;
 mod units;
+mod updates;
 
 pub use server::{Options, Server};
 pub use units::Unit;
@@ -33,7 +35,7 @@ pub struct Hub {
 
 fn create_folders(folder: &Path) -> Result<()> {
     let create = |name| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder.join(name));
-    ["units", "pictures", "partial"]
+    ["units", "pictures", "partial", "updates"]
         .into_iter()
         .try_for_each(create)
         .with_context(|| format!("cannot create {}", folder.display()))
@@ -73,17 +75,22 @@ impl Hub {
         for unit in self.units()? {
             self.replica(unit.id)?.copy_to(&replica_path(to, unit.id))?;
             // After the replica, so that every picture which it calls delivered is copied.
-            let (from, to) =
-                (self.folder.join(format!("pictures/{}", unit.id)), to.join(format!("pictures/{}", unit.id)));
-            std::fs::create_dir_all(&to)?;
-            for entry in std::fs::read_dir(&from).into_iter().flatten() {
-                let name = entry?.file_name();
-                std::fs::copy(from.join(&name), to.join(&name))
-                    .with_context(|| format!("cannot copy {}", from.join(&name).display()))?;
-            }
+            self.copy_files(&format!("pictures/{}", unit.id), to)?;
         }
+        self.copy_files("updates", to)?;
         // Last, so that a folder with this file is a whole backup.
         store::copy_database(&self.db(), &to.join(DATABASE))
+    }
+
+    fn copy_files(&self, folder: &str, to: &Path) -> Result<()> {
+        let (from, to) = (self.folder.join(folder), to.join(folder));
+        std::fs::create_dir_all(&to)?;
+        for entry in std::fs::read_dir(&from).into_iter().flatten() {
+            let name = entry?.file_name();
+            std::fs::copy(from.join(&name), to.join(&name))
+                .with_context(|| format!("cannot copy {}", from.join(&name).display()))?;
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 use crate::auth::Attempts;
 use crate::error::{Failure, Reply, refusal};
-use crate::{Hub, error, pages, pictures, sync};
+use crate::{Hub, enrol, error, pages, pictures, sync, updates};
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request};
@@ -20,6 +20,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 const MAX_FORM_BYTES: usize = 64 << 10;
+const MAX_ENROLMENT_BYTES: usize = 2 << 20;
 /// Bounds the memory that requests take at once: password hashes, reports and unpacked batches.
 const WORKERS: usize = 8;
 
@@ -190,6 +191,8 @@ async fn chores(app: &App, tls: Option<&RustlsConfig>) -> Result<()> {
 fn router(app: App) -> Router {
     let for_units = Router::new()
         .route("/api/v1/sync", post(sync::receive))
+        .route("/api/v1/enrol", post(enrol::submit).layer(DefaultBodyLimit::max(MAX_ENROLMENT_BYTES)))
+        .route("/api/v1/updates/{digest}/{offset}", get(updates::piece))
         .route("/api/v1/journal/{after}", get(sync::give_back))
         .route("/api/v1/pictures/{name}", put(pictures::receive).delete(pictures::give_up))
         .layer(DefaultBodyLimit::max(store::wire::MAX_BODY_BYTES));

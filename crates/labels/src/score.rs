@@ -1,7 +1,7 @@
 //! Detection and outline measures, as Sa et al. 2016 and Hondo et al. 2022 define them.
 
 use crate::{Object, Region};
-use geometry::Fruit;
+use geometry::{Fruit, Rect, Similarity};
 use serde::Serialize;
 
 /// Collects photos' results, then sums them up.
@@ -22,6 +22,8 @@ pub struct Scores {
     pub recall: f64,
     /// Where precision equals recall.
     pub f1: f64,
+    /// The share of labels found at any score.
+    pub detection_rate: f64,
     pub average_precision: f64,
     pub recall_at_precision_955: f64,
     pub mask_iou: Option<Spread>,
@@ -36,6 +38,18 @@ pub struct Spread {
     pub mean: f64,
     pub median: f64,
     pub variance: f64,
+}
+
+/// Adds the fruit that only another camera's photo has labels for, as in section 4 of Sa et al.
+pub fn merge(labels: &mut Vec<Object>, others: &[Object], to_labels: Similarity, least_iou: f32) {
+    let own = labels.len();
+    for Object { class, bounds, ignore, .. } in others.iter().filter(|other| other.class != "leaf") {
+        let [width, height] = [bounds.width(), bounds.height()].map(|side| side * to_labels.scale());
+        let bounds = Rect::centered(to_labels.apply(bounds.center()), width, height);
+        if labels[..own].iter().all(|label| label.bounds.iou(&bounds) < least_iou) {
+            labels.push(Object { ignore: *ignore, ..Object::boxed(class, bounds) });
+        }
+    }
 }
 
 impl Tally {
@@ -83,6 +97,7 @@ impl Tally {
             precision: share(correct, kept.len()),
             recall: share(correct, self.labelled),
             f1: curve.iter().take(self.labelled).next_back().map_or(0.0, |point| point.0),
+            detection_rate: curve.last().map_or(0.0, |point| point.0),
             average_precision,
             recall_at_precision_955: curve
                 .iter()

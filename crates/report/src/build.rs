@@ -85,6 +85,7 @@ impl Report {
             let diameter_doubt = season.scale.as_ref().map(|scale| Z90 * scale.doubt(fruit.number) * diameter);
             FruitRow {
                 number: fruit.number,
+                class: fruit.class.clone(),
                 status: fruit.fate,
                 last_seen: date_of(last_seen),
                 diameter,

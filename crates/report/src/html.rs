@@ -75,11 +75,12 @@ fn fruit(report: &Report, address: Addresses) -> Markup {
             .collect::<Vec<_>>()
             .join(" ")
     };
+    let is_mixed = report.fruit.iter().any(|fruit| fruit.class != report.fruit[0].class);
     let row = |fruit: &FruitRow| {
         html! {
             tr id={"fruit-" (fruit.number)} data-fruit=(fruit.number) data-curve=(curve(fruit)) {
                 td { button.link { (fruit.number) } }
-                td { (status(fruit.status)) }
+                td { @if is_mixed { (fruit.class) ", " } (status(fruit.status)) }
                 td { (ruler.number(fruit.diameter)) @if let Some(doubt) = fruit.diameter_doubt { " ± " (ruler.number(doubt)) } }
                 td { @if let Some(forecast) = fruit.forecast { (ruler.number(forecast.low_mm)) " to " (ruler.number(forecast.high_mm)) } }
                 td { (short_date(fruit.last_seen)) }

@@ -89,6 +89,7 @@ pub enum Concern {
 #[derive(Debug, Serialize)]
 pub struct FruitRow {
     pub number: u32,
+    pub class: String,
     pub status: Fate,
     pub last_seen: Date,
     /// On `last_seen`.

@@ -43,7 +43,8 @@ fn fruit(report: &Report) -> Table {
                seen: Option<Date>,
                sizes: [Option<f32>; 2],
                growth: Option<f32>,
-               forecast: Option<Estimate>| {
+               forecast: Option<Estimate>,
+ class: &str| {
         let mut row =
             vec![text(&report.title), fruit, text(status), seen.map_or(Cell::Empty, Cell::Date), text(ruler.unit)];
         row.extend(sizes.map(|size| length(ruler, size)));
@@ -52,6 +53,7 @@ fn fruit(report: &Report) -> Table {
             [forecast.map(|f| f.diameter_mm), forecast.map(|f| f.low_mm), forecast.map(|f| f.high_mm)]
                 .map(|size| length(ruler, size)),
         );
+        row.push(text(class));
         row
     };
     let header = [
@@ -66,6 +68,7 @@ fn fruit(report: &Report) -> Table {
         "forecast",
         "forecast_low",
         "forecast_high",
+        "class",
     ];
     let mean = row(
         text("mean"),
@@ -74,6 +77,7 @@ fn fruit(report: &Report) -> Table {
         [summary.diameter, report.diameter_doubt],
         summary.growth_per_day,
         summary.forecast,
+        "",
     );
     let each = report.fruit.iter().map(|fruit| {
         row(
@@ -83,6 +87,7 @@ fn fruit(report: &Report) -> Table {
             [Some(fruit.diameter), fruit.diameter_doubt],
             None,
             fruit.forecast,
+            &fruit.class,
         )
     });
     [header.map(text).into(), mean].into_iter().chain(each).collect()

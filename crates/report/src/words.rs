@@ -174,7 +174,7 @@ impl Report {
         remarks.push(format!("{} dropped and {} stalled.", self.count(Fate::Dropped), self.count(Fate::Stalled)));
         let (others, left_out) = (
             listed(&[Fate::New, Fate::Hidden, Fate::Picked]),
-            listed(&[Fate::NeverGrows, Fate::NextRow, Fate::OnTheGround, Fate::OutsideRegion]),
+            listed(&[Fate::NeverGrows, Fate::NextRow, Fate::OnTheGround, Fate::OutsideRegion, Fate::OtherCrop]),
         );
         remarks.extend((!others.is_empty()).then(|| format!("Also: {others}.")));
         remarks.extend((!left_out.is_empty()).then(|| format!("Left out of the figures: {left_out}.")));
@@ -207,6 +207,7 @@ pub(crate) fn status(fate: Fate) -> &'static str {
         Fate::Picked => "picked or thinned",
         Fate::Glimpsed => "only glimpsed",
         Fate::OutsideRegion => "outside the region",
+        Fate::OtherCrop => "of another crop",
         Fate::NeverGrows => "not growing",
         Fate::OnTheGround => "on the ground",
         Fate::NextRow => "in the next row",

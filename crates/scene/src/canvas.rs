@@ -99,6 +99,23 @@ impl Canvas {
         Raster(strips)
     }
 
+    /// A made-up near-infrared photo, to exercise fusion: foliage is bright, colours count for little, and
+    /// each fruit reflects about as much as leaves do.
+    pub fn near_infrared(&self) -> Self {
+        let mut dice = crate::Dice::new(self.owners.iter().map(|&owner| u64::from(owner)).sum(), 0);
+        Self {
+            image: RgbImage::from_fn(self.image.width(), self.image.height(), |x, y| {
+                let ([red, green, blue], owner) =
+                    (self.image[(x, y)].0.map(f32::from), self.owners[(y * self.image.width() + x) as usize]);
+                let leafy = ((green - red.max(blue)) / (green + 20.0) * 4.0).clamp(0.0, 1.0);
+                let reflected = if owner == SCENERY { 0.6 + 0.4 * leafy } else { 0.75 + f32::from(owner % 7) * 0.04 };
+                let light = (red.max(green) / 255.0).sqrt();
+                image::Rgb([(255.0 * reflected * light + dice.within(12.0)) as u8; 3])
+            }),
+            owners: self.owners.clone(),
+        }
+    }
+
     pub fn to_jpeg(&self) -> Result<Vec<u8>> {
         let mut jpeg = Vec::new();
         let (width, height) = (self.image.width().try_into()?, self.image.height().try_into()?);

@@ -61,6 +61,7 @@ CREATE TABLE daily (
     visible     REAL NOT NULL,
     redness     REAL NOT NULL,  -- 0 for green skin, 1 for red
     weight      REAL NOT NULL,  -- 1 for one unhidden sighting
+    class       TEXT NOT NULL,  -- of the day's clearest sighting
     PRIMARY KEY (day, season, fruit_id)
 ) STRICT, WITHOUT ROWID;
 

@@ -33,6 +33,10 @@ pub struct Store {
     db: Connection,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("a later orchardcam wrote it; upgrade this one")]
+pub struct TooNew;
+
 /// Opens or creates an SQLite file whose commits survive a power cut, and brings its schema up to date.
 pub fn connect(path: &Path, migrations: &[M]) -> Result<Connection> {
     let open = || -> Result<Connection> {
@@ -41,7 +45,7 @@ pub fn connect(path: &Path, migrations: &[M]) -> Result<Connection> {
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8000000")?;
         db.set_prepared_statement_cache_capacity(48);
         let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        ensure!(version as usize <= migrations.len(), "a later orchardcam wrote it; upgrade this one");
+        ensure!(version as usize <= migrations.len(), TooNew);
         if (version as usize) < migrations.len() {
             Migrations::from_slice(migrations).to_latest(&mut db)?;
         }

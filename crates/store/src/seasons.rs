@@ -25,7 +25,7 @@ impl Store {
         let mut record = Record { days, ..Record::default() };
         let Some((first, last)) = record.days.first().zip(record.days.last()) else { return Ok(record) };
 
-        let sql = "SELECT fruit_id, day, x, y, radius_px, width_px, visible, redness, weight FROM daily WHERE day BETWEEN ? AND ? AND season = ? ORDER BY day";
+        let sql = "SELECT fruit_id, day, x, y, radius_px, width_px, visible, redness, weight, class FROM daily WHERE day BETWEEN ? AND ? AND season = ? ORDER BY day";
         self.rows(sql, params![first.day, last.day, season], |row| {
             let size = Size {
                 center: [row.get(2)?, row.get(3)?],
@@ -35,7 +35,7 @@ impl Store {
                 redness: row.get(7)?,
                 weight: row.get(8)?,
             };
-            record.sizes.entry(row.get(0)?).or_default().push((row.get(1)?, size));
+            record.add(row.get(0)?, row.get(1)?, size, row.get_ref(9)?.as_str()?);
             Ok(())
         })?;
 

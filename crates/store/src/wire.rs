@@ -47,6 +47,39 @@ pub enum Request {
     Original(String),
     /// Run `doctor` and upload what it finds.
     Checkup,
+    Update(Update),
+}
+
+/// A file to fetch from the hub.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    pub digest: String,
+    pub bytes: u64,
+}
+
+impl Update {
+    /// Its digest is then safe as a file's name.
+    pub fn is_well_formed(&self) -> bool {
+        self.digest.len() >= 16
+            && self.digest.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && (1..200 << 20).contains(&self.bytes)
+    }
+}
+
+/// What `provision` sends, as JSON. The answer is a list of tokens.
+#[derive(Serialize, Deserialize)]
+pub struct Enrolment {
+    pub admin: String,
+    pub password: String,
+    pub renew: bool,
+    pub units: Vec<NewUnit>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NewUnit {
+    pub farm: String,
+    pub block: String,
+    pub name: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,8 @@
 //! The first two stages on one tile: proposals from the trunk, then RoIAlign and the box head.
 
+use crate::graph::Outputs;
+use crate::model::{Finder, Light};
+use crate::resample::unit;
 use crate::{Model, Photo, tiles::Tile};
 use anyhow::Result;
 use geometry::Rect;
@@ -13,91 +16,137 @@ pub(crate) struct Candidate {
     pub bounds: Rect,
 }
 
+/// A peak of the trunk's scores, and its box. Both are in cells.
+struct Proposal {
+    cell: [usize; 2],
+    logit: f32,
+    bounds: Rect,
+}
+
+/// What one finder made of a tile.
+struct View<'a> {
+    finder: &'a Finder,
+    outputs: Outputs,
+    cells: usize,
+}
+
 pub(crate) fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
-/// The candidates in the tile's core, in the photo's pixels.
+/// The candidates in the tile's core, in the photo's pixels. With two finders, their proposals
+/// are pooled, each scores all of them, and the scores are averaged.
 pub(crate) fn find(model: &Model, photo: &Photo, tile: &Tile) -> Result<Vec<Candidate>> {
-    let (side, cells) = (model.trunk.input[3], model.trunk.outputs[0][3]);
-    let outputs = model.trunk.run(|input| photo.write_planes(tile.window, side, input))?;
-    let cell_px = tile.window.width() / cells as f32;
-    let in_photo = |cell: Rect| {
-        Rect(
-            tile.window.0 + cell.0 * cell_px,
-            tile.window.1 + cell.1 * cell_px,
-            tile.window.0 + cell.2 * cell_px,
-            tile.window.1 + cell.3 * cell_px,
-        )
+    let finders = &model.finders[..if photo.nir.is_some() { model.finders.len() } else { 1 }];
+    let views = finders.iter().map(|finder| View::of(finder, photo, tile.window)).collect::<Result<Vec<_>>>()?;
+    let (window, cell_px) = (tile.window, tile.window.width() / views[0].cells as f32);
+    let in_photo = |Rect(x0, y0, x1, y1)| {
+        Rect(window.0 + x0 * cell_px, window.1 + y0 * cell_px, window.0 + x1 * cell_px, window.1 + y1 * cell_px)
     };
     // Neighbours place a fruit slightly differently, so near a seam both report it and one is suppressed later.
-    let core = tile.core.padded(cell_px);
-    let mut proposals = proposals(outputs.get(1)?, cells);
-    proposals.retain(|proposal| core.contains(in_photo(proposal.bounds).center()));
+    let (core, mut proposals) = (tile.core.padded(cell_px), Vec::new());
+    for view in &views {
+        proposals.extend(view.proposals()?.filter(|proposal| core.contains(in_photo(proposal.bounds).center())));
+    }
+    proposals.sort_by(|a, b| b.logit.total_cmp(&a.logit));
+    proposals.truncate(model.proposals);
 
-    let [batch, channels, bins, _] = model.box_head.input;
-    let (features, mut candidates) = (outputs.get(0)?, Vec::new());
-    for group in proposals.chunks(batch) {
-        let refined = model.box_head.run(|input| {
-            for (Candidate { bounds, .. }, pooled) in group.iter().zip(input.chunks_exact_mut(channels * bins * bins)) {
-                let context = model.manifest.box_context;
-                roi_align(
-                    features,
-                    cells,
-                    Rect::centered(bounds.center(), bounds.width() * context, bounds.height() * context),
-                    bins,
-                    pooled,
-                );
+    let opinions = views.iter().map(|view| view.refine(&proposals, model)).collect::<Result<Vec<_>>>()?;
+    let agreed = |index: usize| {
+        let all = opinions.iter().map(|opinion| opinion[index]);
+        let score = all.clone().map(|candidate| candidate.score).sum::<f32>() / views.len() as f32;
+        let surest = all.max_by(|a, b| a.score.total_cmp(&b.score))?;
+        Some(Candidate { score, bounds: in_photo(surest.bounds).intersection(&photo.frame()), ..surest })
+    };
+    Ok((0..proposals.len()).filter_map(agreed).collect())
+}
+
+impl<'a> View<'a> {
+    fn of(finder: &'a Finder, photo: &Photo, window: Rect) -> Result<Self> {
+        let [_, side, _, channels] = finder.trunk.input;
+        let outputs = finder.trunk.run(|input| {
+            let colour = photo.square(window, side)?;
+            if finder.light == Light::Colour {
+                input.iter_mut().zip(colour.as_raw()).for_each(|(value, &level)| *value = unit(level));
+                return Ok(());
+            }
+            let nir = photo.nir.as_ref().map(|nir| nir.square(window, side)).transpose()?;
+            for (at, (values, pixel)) in input.chunks_exact_mut(channels).zip(colour.pixels()).enumerate() {
+                // Red stands in where there is no near-infrared, as it did in training.
+                values.fill(nir.as_ref().and_then(|nir| nir[at]).map_or(unit(pixel[0]), |level| level / 255.0));
+                if finder.light == Light::Early {
+                    values[..3].copy_from_slice(&pixel.0.map(unit));
+                }
             }
             Ok(())
         })?;
-        for (proposal, row) in group.iter().zip(refined.get(0)?.chunks_exact(model.box_head.outputs[0][1])) {
-            let ([x, y], width, height) = (proposal.bounds.center(), proposal.bounds.width(), proposal.bounds.height());
-            let growth = |delta: f32| (0.2 * delta).clamp(-1.0, 1.0).exp();
-            let bounds = Rect::centered(
-                [x + 0.1 * row[1] * width, y + 0.1 * row[2] * height],
-                width * growth(row[3]),
-                height * growth(row[4]),
-            );
-            candidates.push(Candidate {
-                score: (proposal.score * sigmoid(row[0])).sqrt(),
-                class: row[5..].iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(class, _)| class),
-                bounds: in_photo(bounds).intersection(&photo.frame()),
-            });
-        }
+        Ok(Self { finder, outputs, cells: finder.trunk.outputs[0][1] })
     }
-    Ok(candidates)
-}
 
-/// The 3×3 peaks of the trunk's first plane, as boxes in cells.
-fn proposals(planes: &[f32], cells: usize) -> Vec<Candidate> {
-    let at = |plane: usize, x: usize, y: usize| planes[(plane * cells + y) * cells + x];
-    let around = |i: usize| i.saturating_sub(1)..(i + 2).min(cells);
-    let is_peak = |&(x, y): &(usize, usize)| {
-        at(0, x, y) > LEAST_PROPOSAL_LOGIT && around(y).all(|v| around(x).all(|u| at(0, u, v) <= at(0, x, y)))
-    };
-    let decode = |(x, y): (usize, usize)| {
-        let center = [x as f32 + 0.5 + at(1, x, y), y as f32 + 0.5 + at(2, x, y)];
-        let [width, height] = [3, 4].map(|plane| at(plane, x, y).min(4.5).exp());
-        Candidate { score: sigmoid(at(0, x, y)), class: 0, bounds: Rect::centered(center, width, height) }
-    };
-    (0..cells).flat_map(|y| (0..cells).map(move |x| (x, y))).filter(is_peak).map(decode).collect()
+    /// The best logit in the 3×3 cells around one.
+    fn best_near(&self, rows: &[[f32; 5]], [x, y]: [usize; 2]) -> f32 {
+        let around = |i: usize| i.saturating_sub(1)..(i + 2).min(self.cells);
+        around(y).flat_map(|v| around(x).map(move |u| rows[v * self.cells + u][0])).fold(f32::MIN, f32::max)
+    }
+
+    fn proposals(&self) -> Result<impl Iterator<Item = Proposal>> {
+        let rows = self.outputs.get(1)?.as_chunks::<5>().0;
+        let decode = move |(at, &[logit, dx, dy, width, height]): (usize, &[f32; 5])| {
+            let cell = [at % self.cells, at / self.cells];
+            (logit >= self.best_near(rows, cell)).then(|| {
+                let center = [cell[0] as f32 + 0.5 + dx, cell[1] as f32 + 0.5 + dy];
+                Proposal { cell, logit, bounds: Rect::centered(center, width.min(4.5).exp(), height.min(4.5).exp()) }
+            })
+        };
+        Ok(rows.iter().enumerate().filter(|(_, row)| row[0] > LEAST_PROPOSAL_LOGIT).filter_map(decode))
+    }
+
+    /// A candidate, in cells, for each proposal.
+    fn refine(&self, proposals: &[Proposal], model: &Model) -> Result<Vec<Candidate>> {
+        let (head, context) = (&self.finder.box_head, model.manifest.box_context);
+        let ([batch, bins, _, channels], mut candidates) = (head.input, Vec::new());
+        let (features, rows) = (self.outputs.get(0)?, self.outputs.get(1)?.as_chunks::<5>().0);
+        for group in proposals.chunks(batch) {
+            let refined = head.run(|input| {
+                for (Proposal { bounds, .. }, pooled) in
+                    group.iter().zip(input.chunks_exact_mut(bins * bins * channels))
+                {
+                    let region = Rect::centered(bounds.center(), bounds.width() * context, bounds.height() * context);
+                    roi_align(features, self.cells, region, bins, pooled);
+                }
+                Ok(())
+            })?;
+            for (Proposal { cell, bounds, .. }, row) in
+                group.iter().zip(refined.get(0)?.chunks_exact(head.outputs[0][1]))
+            {
+                let ([x, y], width, height) = (bounds.center(), bounds.width(), bounds.height());
+                let growth = |delta: f32| (0.2 * delta).clamp(-1.0, 1.0).exp();
+                let center = [x + 0.1 * row[1] * width, y + 0.1 * row[2] * height];
+                candidates.push(Candidate {
+                    score: (sigmoid(self.best_near(rows, *cell)) * sigmoid(row[0])).sqrt(),
+                    class: row[5..].iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(class, _)| class),
+                    bounds: Rect::centered(center, width * growth(row[3]), height * growth(row[4])),
+                });
+            }
+        }
+        Ok(candidates)
+    }
 }
 
 /// torchvision's `roi_align`, aligned, with one sample a bin.
 fn roi_align(features: &[f32], cells: usize, region: Rect, bins: usize, pooled: &mut [f32]) {
+    let channels = pooled.len() / (bins * bins);
     let taps = |start: f32, length: f32, bin: usize| {
         let at = start + length * (bin as f32 + 0.5) / bins as f32 - 0.5;
         let inside = f32::from((-1.0..=cells as f32).contains(&at));
         let at = at.clamp(0.0, cells as f32 - 1.0);
         [(at as usize, inside * (1.0 - at.fract())), ((at as usize + 1).min(cells - 1), inside * at.fract())]
     };
-    for bin in 0..bins * bins {
+    for (bin, sums) in pooled.chunks_exact_mut(channels).enumerate() {
         for (y, y_weight) in taps(region.1, region.height(), bin / bins) {
             for (x, x_weight) in taps(region.0, region.width(), bin % bins) {
-                for (plane, out) in features.chunks_exact(cells * cells).zip(pooled.chunks_exact_mut(bins * bins)) {
-                    out[bin] += x_weight * y_weight * plane[y * cells + x];
-                }
+                let cell = &features[(y * cells + x) * channels..];
+                sums.iter_mut().zip(cell).for_each(|(sum, value)| *sum += x_weight * y_weight * value);
             }
         }
     }

@@ -1,3 +1,4 @@
+use crate::model::Light;
 use crate::{Model, Photo, boxes, masks, tiles};
 use anyhow::{Result, ensure};
 use geometry::{Fruit, Grid, Rect};
@@ -14,6 +15,7 @@ const SAME_OUTLINE_IOU: f32 = 0.7;
 /// Every fruit that scores at least `min_score`, best first. Runs on rayon's current pool.
 pub fn detect(model: &Model, photo: &Photo, fruit_px: f32, min_score: f32) -> Result<Vec<Fruit>> {
     ensure!(FRUIT_PX_RANGE.contains(&fruit_px), "a fruit size of {fruit_px} px is outside {FRUIT_PX_RANGE:?}");
+    ensure!(photo.nir.is_some() || model.manifest.light != Light::Nir, "this model needs a near-infrared photo");
     let tile_side = model.manifest.tile_px * fruit_px / model.manifest.tile_fruit_px;
     let tiles = tiles::tiles(photo.frame(), tile_side, (LARGEST_FRUIT * fruit_px).min(tile_side / 2.0));
     let found =

@@ -34,7 +34,7 @@ pub fn reduced(photo: &Photo, long_side: u32) -> Result<RgbImage> {
     let frame = photo.frame();
     let scale = (long_side as f32 / frame.long_side()).min(1.0);
     let [width, height] = [frame.width(), frame.height()].map(|side| (side * scale).round().max(1.0) as u32);
-    photo.resized(frame, width, height)
+    crate::resample::resized(&photo.pixels, frame, width, height)
 }
 
 pub fn jpeg(pixels: &RgbImage, quality: u8) -> Result<Vec<u8>> {
@@ -47,15 +47,10 @@ pub fn jpeg(pixels: &RgbImage, quality: u8) -> Result<Vec<u8>> {
 
 /// A grid with a square window of the photo in each cell.
 pub fn close_ups(photo: &Photo, windows: &[geometry::Rect], columns: u32, cell_px: u32) -> Result<RgbImage> {
-    let (mut sheet, side) =
-        (RgbImage::new(columns * cell_px, (windows.len() as u32).div_ceil(columns) * cell_px), cell_px as usize);
-    let mut planes = vec![0.0; 3 * side * side];
+    let mut sheet = RgbImage::new(columns * cell_px, (windows.len() as u32).div_ceil(columns) * cell_px);
     for (window, cell) in windows.iter().zip(0..) {
-        photo.write_planes(*window, side, &mut planes)?;
-        for index in 0..cell_px * cell_px {
-            let pixel = [0, 1, 2].map(|channel| (planes[channel * side * side + index as usize] * 255.0) as u8);
-            sheet[(cell % columns * cell_px + index % cell_px, cell / columns * cell_px + index / cell_px)].0 = pixel;
-        }
+        let [x, y] = [cell % columns, cell / columns].map(|index| i64::from(index * cell_px));
+        image::imageops::replace(&mut sheet, &photo.square(*window, cell_px as usize)?, x, y);
     }
     Ok(sheet)
 }

@@ -1,6 +1,7 @@
 //! The last stage: the mask head outlines one fruit from the full-size photo.
 
 use crate::boxes::{Candidate, sigmoid};
+use crate::resample::unit;
 use crate::{Model, Photo};
 use anyhow::Result;
 use geometry::{Fruit, Point, Rect};
@@ -12,7 +13,7 @@ const CRAMPED: f32 = 1.25;
 pub(crate) fn outline(model: &Model, photo: &Photo, candidate: Candidate) -> Result<Option<Fruit>> {
     let first = look(model, photo, candidate, candidate.bounds)?;
     match first.as_ref().map(|fruit| fruit.outline.bounds()) {
-        Some(whole) if model.manifest.second_look && whole.long_side() > CRAMPED * candidate.bounds.long_side() => {
+        Some(whole) if whole.long_side() > CRAMPED * candidate.bounds.long_side() => {
             Ok(look(model, photo, candidate, whole)?.or(first))
         }
         _ => Ok(first),
@@ -30,29 +31,43 @@ pub fn outline_at(model: &Model, photo: &Photo, point: Point, diameter: f32) -> 
 }
 
 fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Result<Option<Fruit>> {
-    let (side, cells) = (model.mask_head.input[3], model.mask_head.outputs[0][3]);
+    let (side, cells) = (model.mask_head.input[1], 2 * model.mask_head.outputs[0][1]);
     let window_px = model.manifest.crop_context * framed.long_side();
     let window = Rect::centered(framed.center(), window_px, window_px);
     let in_photo =
         |[x, y]: Point, of: usize| [window.0 + x * window_px / of as f32, window.1 + y * window_px / of as f32];
-    let center_of = |index: usize, of: usize| in_photo([(index % of) as f32 + 0.5, (index / of) as f32 + 0.5], of);
+    let center_of = |x: usize, y: usize, of: usize| in_photo([x as f32 + 0.5, y as f32 + 0.5], of);
     let outputs = model.mask_head.run(|input| {
-        for (index, marked) in input[3 * side * side..].iter_mut().enumerate() {
-            *marked = f32::from(candidate.bounds.contains(center_of(index, side)));
+        let (crop, Rect(left, top, right, bottom)) = (photo.square(window, side)?, candidate.bounds);
+        let marked = |axis: usize, range: std::ops::Range<f32>| -> Vec<f32> {
+            (0..side).map(|at| f32::from(range.contains(&center_of(at, at, side)[axis]))).collect()
+        };
+        let (columns, rows) = (marked(0, left..right), marked(1, top..bottom));
+        for ((values, pixels), row) in input.chunks_exact_mut(4 * side).zip(crop.chunks_exact(3 * side)).zip(rows) {
+            for ((value, pixel), column) in
+                values.as_chunks_mut().0.iter_mut().zip(pixels.chunks_exact(3)).zip(&columns)
+            {
+                *value = [unit(pixel[0]), unit(pixel[1]), unit(pixel[2]), row * column];
+            }
         }
-        photo.write_planes(window, side, input)
+        Ok(())
     })?;
-    let (whole, visible) = outputs.get(0)?.split_at(cells * cells);
-    let Some(contour) = geometry::largest_contour(whole, cells).filter(|contour| contour.area() > 4.0) else {
+    // Each 2×2 square of cells is four channels of the whole mask, then four of the visible one.
+    let packed = outputs.get(0)?;
+    let logit =
+        |x: usize, y: usize, mask: usize| packed[(y / 2 * (cells / 2) + x / 2) * 8 + mask * 4 + y % 2 * 2 + x % 2];
+    let all_cells = || (0..cells).flat_map(|y| (0..cells).map(move |x| (x, y)));
+    let whole: Vec<f32> = all_cells().map(|(x, y)| logit(x, y, 0)).collect();
+    let Some(contour) = geometry::largest_contour(&whole, cells).filter(|contour| contour.area() > 4.0) else {
         return Ok(None);
     };
 
     let (mut inside, mut shown, mut colour) = (0.0, 1e-6, [0.0; 3]);
-    for index in (0..cells * cells).filter(|&index| whole[index] > 0.0) {
-        let [x, y] = center_of(index, cells);
-        inside += sigmoid(whole[index]);
+    for (column, row) in all_cells().filter(|&(x, y)| logit(x, y, 0) > 0.0) {
+        let [x, y] = center_of(column, row, cells);
+        inside += sigmoid(logit(column, row, 0));
         if let Some(pixel) = photo.pixels.get_pixel_checked(x as u32, y as u32).filter(|_| x >= 0.0 && y >= 0.0) {
-            let share = sigmoid(visible[index]);
+            let share = sigmoid(logit(column, row, 1));
             shown += share;
             colour.iter_mut().zip(pixel.0).for_each(|(sum, value)| *sum += share * f32::from(value));
         }

@@ -1,21 +1,20 @@
+use crate::graph::{Graph, Operators};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
-use tract_onnx::prelude::*;
-
-const FILES: [&str; 4] = ["model.toml", "trunk.onnx", "box_head.onnx", "mask_head.onnx"];
 
 macro_rules! built_in {
     ($name:literal) => {
         built_in!($name, "model.toml", "trunk.onnx", "box_head.onnx", "mask_head.onnx")
     };
     ($name:literal, $($file:literal),+) => {
-        ($name, [$(include_bytes!(concat!("../../../models/", $name, "/", $file))),+])
+        ($name, &[$(($file, include_bytes!(concat!("../../../models/", $name, "/", $file)))),+])
     };
 }
 
-const BUILT_IN: &[(&str, [&[u8]; 4])] = &[built_in!("apple")];
+type Files = &'static [(&'static str, &'static [u8])];
+const BUILT_IN: &[(&str, Files)] = &[built_in!("apple"), built_in!("pear")];
 
 /// `model.toml`; docs/model.md explains each key.
 #[derive(Deserialize)]
@@ -28,29 +27,50 @@ pub(crate) struct Manifest {
     pub stride: usize,
     pub box_context: f32,
     pub crop_context: f32,
-    pub second_look: bool,
+    pub light: Light,
+}
+
+/// What a model looks at: colour, near-infrared, or both, fused early or late as in Sa et al. 2016.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Light {
+    Colour,
+    Nir,
+    Early,
+    Late,
+}
+
+/// The first two stages. Late fusion has one for colour and one for near-infrared.
+pub(crate) struct Finder {
+    pub light: Light,
+    pub trunk: Graph,
+    pub box_head: Graph,
 }
 
 pub struct Model {
     pub(crate) manifest: Manifest,
-    pub(crate) trunk: Graph,
-    pub(crate) box_head: Graph,
+    pub(crate) finders: Vec<Finder>,
     pub(crate) mask_head: Graph,
+    /// How many of a tile's best proposals reach the box head.
+    pub proposals: usize,
 }
 
 impl Model {
     /// A built-in model's name, or a folder.
     pub fn load(name: &str) -> Result<Self> {
+        Self::load_with(name, Operators::fastest())
+    }
+
+    pub fn load_with(name: &str, operators: Operators) -> Result<Self> {
         Self::check_name(name)?;
-        let loaded = if let Some((_, files)) = BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-            Self::from_files(files)
-        } else {
-            let files = FILES
-                .iter()
-                .map(|file| std::fs::read(Path::new(name).join(file)).with_context(|| format!("cannot read {file}")));
-            files.collect::<Result<Vec<_>>>().and_then(|files| Self::from_files(&files))
+        let built_in = BUILT_IN.iter().find(|(built_in, _)| *built_in == name).map_or(&[][..], |found| found.1);
+        let read = |file: &str| match built_in.iter().find(|(built_in, _)| *built_in == file) {
+            Some((_, bytes)) => Ok(Cow::Borrowed(*bytes)),
+            None => {
+                std::fs::read(Path::new(name).join(file)).map(Cow::Owned).with_context(|| format!("cannot read {file}"))
+            }
         };
-        loaded.with_context(|| format!("cannot load the model {name}"))
+        Self::from_files(&read, operators).with_context(|| format!("cannot load the model {name}"))
     }
 
     /// Finds a mistyped name without the time and memory of loading.
@@ -64,28 +84,40 @@ impl Model {
         Ok(())
     }
 
-    fn from_files(files: &[impl AsRef<[u8]> + Sync]) -> Result<Self> {
-        let manifest: Manifest = toml::from_slice(files[0].as_ref()).context(FILES[0])?;
-        let graph = |index: usize| Graph::load(files[index].as_ref()).context(FILES[index]);
-        let ((trunk, box_head), mask_head) = rayon::join(|| (graph(1), graph(2)), || graph(3));
-        let (trunk, box_head, mask_head) = (trunk?, box_head?, mask_head?);
+    fn from_files(read: &dyn Fn(&str) -> Result<Cow<'static, [u8]>>, operators: Operators) -> Result<Self> {
+        let manifest: Manifest = toml::from_slice(&read("model.toml")?).context("model.toml")?;
+        let graph = |name: String| Graph::load(&read(&name)?, operators).context(name);
+        let finder = |prefix: &str, light| {
+            let (trunk, box_head) = (graph(format!("{prefix}trunk.onnx"))?, graph(format!("{prefix}box_head.onnx"))?);
+            anyhow::Ok(Finder { light, trunk, box_head })
+        };
+        let finders = match manifest.light {
+            Light::Late => vec![finder("", Light::Colour)?, finder("nir_", Light::Nir)?],
+            light => vec![finder("", light)?],
+        };
+        let model = Self { manifest, finders, mask_head: graph("mask_head.onnx".into())?, proposals: usize::MAX };
+        model.check().map(|()| model)
+    }
 
-        let Manifest { classes, stride, tile_px, tile_fruit_px, box_context, crop_context, .. } = &manifest;
+    fn check(&self) -> Result<()> {
+        let Manifest { classes, stride, tile_px, tile_fruit_px, box_context, crop_context, .. } = &self.manifest;
         let sane = (2.0..=100.0).contains(&(tile_px / tile_fruit_px))
             && [box_context, crop_context].iter().all(|context| (1.0..=4.0).contains(*context));
         ensure!(sane && *stride > 0 && !classes.is_empty(), "model.toml has no class, or a size out of range");
-        let (side, channels, batch) = (trunk.input[3], box_head.input[1], box_head.input[0]);
-        let (cells, crop, mask) =
-            (side / stride, mask_head.input[3], mask_head.outputs[0].last().copied().unwrap_or(0));
-        let scores = 5 + if classes.len() > 1 { classes.len() } else { 0 };
-        let fits = trunk.input == [1, 3, side, side]
-            && trunk.outputs == [[1, channels, cells, cells], [1, 5, cells, cells]]
-            && box_head.input[2] == box_head.input[3]
-            && box_head.outputs == [[batch, scores]]
-            && mask_head.input == [1, 4, crop, crop]
-            && mask_head.outputs == [[1, 2, mask, mask]];
+        let (side, crop) = (self.finders[0].trunk.input[1], self.mask_head.input[1]);
+        let (cells, scores) = (side / stride, 5 + if classes.len() > 1 { classes.len() } else { 0 });
+        let finder_fits = |Finder { light, trunk, box_head }: &Finder| {
+            let [batch, rows, columns, channels] = box_head.input;
+            trunk.input == [1, side, side, if *light == Light::Early { 4 } else { 3 }]
+                && trunk.outputs == [[1, cells, cells, channels], [1, cells, cells, 5]]
+                && rows == columns
+                && box_head.outputs == [[batch, scores]]
+        };
+        let fits = self.finders.iter().all(finder_fits)
+            && self.mask_head.input == [1, crop, crop, 4]
+            && self.mask_head.outputs == [[1, crop / 4, crop / 4, 8]];
         ensure!(fits, "the graphs' shapes do not fit each other and model.toml");
-        Ok(Self { manifest, trunk, box_head, mask_head })
+        Ok(())
     }
 
     pub fn classes(&self) -> &[String] {
@@ -96,37 +128,8 @@ impl Model {
     pub fn min_score(&self) -> f32 {
         self.manifest.min_score
     }
-}
 
-/// One ONNX graph with a fixed input shape.
-pub(crate) struct Graph {
-    plan: Arc<TypedRunnableModel>,
-    pub input: [usize; 4],
-    pub outputs: Vec<Vec<usize>>,
-}
-
-impl Graph {
-    fn load(mut onnx: &[u8]) -> Result<Self> {
-        let model = tract_onnx::onnx().model_for_read(&mut onnx)?.into_optimized()?;
-        let shape = |fact: &TypedFact| Ok(fact.shape.as_concrete().context("its shapes are not fixed")?.to_vec());
-        ensure!(model.inputs.len() == 1 && !model.outputs.is_empty(), "it must have one input, and an output");
-        let input = shape(model.input_fact(0)?)?.try_into().ok().context("its input must have four axes")?;
-        let outputs = (0..model.outputs.len()).map(|index| shape(model.output_fact(index)?)).collect::<Result<_>>()?;
-        Ok(Self { plan: model.into_runnable()?, input, outputs })
-    }
-
-    /// Runs on a zeroed input that `fill` writes to.
-    pub fn run(&self, fill: impl FnOnce(&mut [f32]) -> Result<()>) -> Result<Outputs> {
-        let mut input = Tensor::zero::<f32>(&self.input)?;
-        fill(input.try_as_plain_ram_mut()?.as_slice_mut()?)?;
-        Ok(Outputs(self.plan.run(tvec!(input.into()))?))
-    }
-}
-
-pub(crate) struct Outputs(TVec<TValue>);
-
-impl Outputs {
-    pub fn get(&self, index: usize) -> Result<&[f32]> {
-        self.0[index].try_as_plain_ram()?.as_slice()
+    pub fn uses_nir(&self) -> bool {
+        self.manifest.light != Light::Colour
     }
 }

@@ -1,4 +1,4 @@
-use crate::Exif;
+use crate::{Exif, Nir};
 use anyhow::{Context, Result, bail, ensure};
 use geometry::Rect;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
@@ -11,6 +11,13 @@ const MAX_BYTES: u64 = 400 << 20;
 /// A decoded photo, turned as it is displayed.
 pub struct Photo {
     pub pixels: RgbImage,
+    pub nir: Option<Nir>,
+}
+
+impl From<RgbImage> for Photo {
+    fn from(pixels: RgbImage) -> Self {
+        Self { pixels, nir: None }
+    }
 }
 
 pub fn read_photo_file(path: &Path) -> Result<Vec<u8>> {
@@ -41,7 +48,7 @@ impl Photo {
         ensure!(u64::from(width) * u64::from(height) <= MAX_PIXELS, "{width}×{height} is more than 100 megapixels");
         let mut image = DynamicImage::from_decoder(decoder).context("the picture is damaged or cut short")?;
         image.apply_orientation(Exif::read(bytes).orientation);
-        Ok(Self { pixels: image.into_rgb8() })
+        Ok(image.into_rgb8().into())
     }
 
     pub fn frame(&self) -> Rect {

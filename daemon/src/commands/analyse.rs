@@ -2,7 +2,7 @@
 
 use crate::config::Analysis;
 use crate::folder::{Folder, file_name};
-use crate::pipeline::{Pipeline, Shot, camera_digest};
+use crate::pipeline::{Pipeline, Shot, camera_digest, with_nir};
 use crate::unit::ShotName;
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -37,12 +37,10 @@ pub fn run(args: Args) -> Result<()> {
         let camera_time = exif.taken.and_then(|taken| TimeZone::UTC.to_timestamp(taken).ok()).map(|at| at.as_second());
         let stamp = ShotName::parse(&name).map(|shot| Stamp { boot: shot.boot, uptime: shot.uptime, camera_time });
         match rayon::join(|| Pipeline::new(&analysis), || Photo::decode(&bytes)) {
-            (pipeline, Ok(photo)) => Ok(summary(&pipeline?.add(
-                &folder,
-                &store,
-                Shot { digest, name, time, stamp, focal_share: exif.focal_share },
-                &photo,
-            )?)),
+            (pipeline, Ok(photo)) => {
+                let (pipeline, shot) = (pipeline?, Shot { digest, name, time, stamp, focal_share: exif.focal_share });
+                Ok(summary(&pipeline.add(&folder, &store, shot, &with_nir(&pipeline.model, photo, &args.photo))?))
+            }
             (_, Err(error)) => Err(format!("{error:#}")),
         }
     };

@@ -1,6 +1,7 @@
 use super::{DetectorArgs, Skipped};
 use crate::config::Analysis;
 use crate::folder::write_whole;
+use crate::pipeline::{photos_under, with_nir};
 use anyhow::{Context, Result};
 use geometry::{Fruit, Point};
 use rayon::prelude::*;
@@ -87,11 +88,7 @@ fn groups(files: &[PathBuf]) -> Vec<Vec<&Path>> {
 pub fn run(args: Args) -> Result<()> {
     let analysis = args.detector.apply(Analysis::default())?;
     let expand = |path: &PathBuf| {
-        if path.is_dir() {
-            labels::files_under(path).filter(|file| labels::is_photo(file)).collect()
-        } else {
-            vec![path.clone()]
-        }
+        if path.is_dir() { photos_under(path).collect() } else { vec![path.clone()] }
     };
     let files: Vec<PathBuf> = args.images.iter().flat_map(expand).collect();
     anyhow::ensure!(!files.is_empty(), "{} holds no JPEG or PNG photo", args.images[0].display());
@@ -103,13 +100,15 @@ pub fn run(args: Args) -> Result<()> {
     let decode = |group: &[&Path]| group.par_iter().map(|file| Photo::open(file)).collect::<Vec<_>>();
     let (model, first) = rayon::join(|| Model::load(&analysis.model), || decode(&groups[0]));
     let (model, mut first, mut skipped, mut drawn) = (model?, Some(first), Skipped::default(), HashSet::new());
-    let find = |photo: Result<Photo>| {
-        let photo = photo?;
+    let find = |(photo, file): (Result<Photo>, &&Path)| {
+        let photo = with_nir(&model, photo?, file);
         vision::detect(&model, &photo, analysis.fruit_px, analysis.min_score.unwrap_or(model.min_score()))
             .map(|fruit| (photo, fruit))
+            .with_context(|| format!("cannot use {}", file.display()))
     };
     for group in &groups {
-        let found: Vec<_> = first.take().unwrap_or_else(|| decode(group)).into_par_iter().map(find).collect();
+        let found: Vec<_> =
+            first.take().unwrap_or_else(|| decode(group)).into_par_iter().zip(group).map(find).collect();
         for (file, found) in group.iter().zip(found) {
             let Some((mut photo, fruit)) = skipped.unless_ok(found) else { continue };
             let (image, (width, height)) = (&file.to_string_lossy(), photo.pixels.dimensions());

@@ -2,6 +2,7 @@ use crate::config::{Config, DEFAULT_PATH};
 use crate::folder::{Folder, write_whole};
 use crate::machine::Machine;
 use crate::unit::WAKE_TRIAL;
+use crate::update::Updates;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
@@ -22,6 +23,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let (config, runtime) = (Config::read(&args.config)?, tokio::runtime::Runtime::new()?);
+    let config = Updates::of(&Folder::at(config.data())).applied_to(config)?;
     let (mut machine, store) = (Machine::new(&config, runtime.handle().clone()), Folder::at(config.data()).store());
     if args.test_wake {
         store.context("start the daemon once first")?.set(WAKE_TRIAL, &machine.set_wake_alarm(TRIAL_SECONDS)?)?;

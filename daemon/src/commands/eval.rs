@@ -1,10 +1,13 @@
 use super::DetectorArgs;
 use crate::config::Analysis;
+use crate::pipeline::with_nir;
 use anyhow::Result;
-use labels::score::Tally;
+use labels::score::{Scores, Tally};
 use rayon::prelude::*;
+use std::collections::HashMap;
 use std::path::PathBuf;
-use vision::{Model, Photo};
+use std::time::Instant;
+use vision::{Model, Nir, Photo};
 
 /// Low enough to trace the whole precision-recall curve.
 const CURVE_SCORE: f32 = 0.05;
@@ -19,9 +22,22 @@ pub struct Args {
     /// How much a detection's box must overlap a label's
     #[arg(long, default_value_t = 0.4, value_parser = super::within::<f32, 0, 1>)]
     iou: f32,
+    /// Labels of the near-infrared photos; those that overlap no colour label are added to the truth
+    #[arg(long, value_name = "FILE|DIR")]
+    nir_labels: Option<PathBuf>,
+    /// Let only this many of each tile's best proposals reach the box head
+    #[arg(long, value_name = "N")]
+    proposals: Option<usize>,
     /// Write the precision-recall curve as SVG
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+}
+
+#[derive(serde::Serialize)]
+struct Printed {
+    #[serde(flatten)]
+    scores: Scores,
+    seconds_a_photo: f64,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -33,16 +49,34 @@ pub fn run(args: Args) -> Result<()> {
         .unwrap_or(vision::DEFAULT_FRUIT_PX)
         .clamp(*vision::FRUIT_PX_RANGE.start(), *vision::FRUIT_PX_RANGE.end());
     let analysis = args.detector.apply(Analysis { fruit_px, ..Analysis::default() })?;
-    let model = Model::load(&analysis.model)?;
+    let mut model = Model::load(&analysis.model)?;
+    model.proposals = args.proposals.unwrap_or(model.proposals);
+    let mut nir_labels = HashMap::new();
+    for photo in args.nir_labels.as_deref().map(labels::read).transpose()?.unwrap_or_default() {
+        nir_labels.insert(photo.path.canonicalize()?, photo.objects);
+    }
     let (min_score, progress) =
         (analysis.min_score.unwrap_or(model.min_score()), super::progress(photos.len(), "photos"));
 
-    let mut tally = Tally::default();
-    for group in photos.chunks(2 * rayon::current_num_threads()) {
-        let found = group.par_iter().map(|photo| {
-            vision::detect(&model, &Photo::open(&photo.path)?, analysis.fruit_px, CURVE_SCORE.min(min_score))
+    let (mut tally, started) = (Tally::default(), Instant::now());
+    for group in photos.chunks_mut(2 * rayon::current_num_threads()) {
+        let found = group.par_iter_mut().map(|labelled| {
+            let photo = Photo::open(&labelled.path)?;
+            let beside =
+                || Nir::file_beside(&labelled.path).and_then(|file| nir_labels.get(&file.canonicalize().ok()?));
+            if let Some(seen) = args.nir_labels.as_ref().and_then(|_| beside()) {
+                let to_colour = Nir::open(&labelled.path, &photo)?.from_colour.inverse();
+                labels::score::merge(&mut labelled.objects, seen, to_colour, args.iou);
+            }
+            vision::detect(
+                &model,
+                &with_nir(&model, photo, &labelled.path),
+                analysis.fruit_px,
+                CURVE_SCORE.min(min_score),
+            )
         });
-        for (photo, found) in group.iter().zip(found.collect::<Result<Vec<_>>>()?) {
+        let found = found.collect::<Result<Vec<_>>>()?;
+        for (photo, found) in group.iter().zip(found) {
             // A model with one class finds "fruit", whatever the labels call it.
             for (index, class) in model.classes().iter().enumerate() {
                 let labels: Vec<_> = photo
@@ -60,6 +94,7 @@ pub fn run(args: Args) -> Result<()> {
     args.plot.iter().try_for_each(|file| {
         crate::folder::write_whole(file, report::chart::precision_recall(&scores.curve).as_bytes())
     })?;
-    println!("{}", serde_json::to_string_pretty(&scores)?);
+    let seconds_a_photo = started.elapsed().as_secs_f64() / photos.len() as f64;
+    println!("{}", serde_json::to_string_pretty(&Printed { scores, seconds_a_photo })?);
     Ok(())
 }

@@ -1,3 +1,4 @@
+use crate::update::release::Release;
 use anyhow::Result;
 use hub::{Hub, Options, Server};
 use std::io::Write;
@@ -65,6 +66,15 @@ enum Task {
         #[arg(long)]
         admin: bool,
     },
+    /// Send a file from `orchardcam release sign` to units
+    Update {
+        file: PathBuf,
+        /// A unit's number, as `units` lists it; may be repeated
+        #[arg(long, value_name = "N", required_unless_present = "all")]
+        unit: Vec<i64>,
+        #[arg(long, conflicts_with = "unit")]
+        all: bool,
+    },
     /// Copy everything to a new folder, from which a hub can start
     Backup { to: PathBuf },
 }
@@ -90,6 +100,13 @@ pub fn run(args: Args) -> Result<()> {
         Some(Task::Revoke { unit }) => hub.revoke_token(unit)?,
         Some(Task::Invite { name, farm, admin }) => {
             println!("{}", options.link(&hub.invite(hub.grant(&name, farm.as_deref(), admin)?)?))
+        }
+        Some(Task::Update { file, unit, all }) => {
+            let bytes = super::release::read(&file)?;
+            anyhow::ensure!(Release::is_update(&bytes), "{} is not from `orchardcam release sign`", file.display());
+            let units =
+                if all { hub.units()?.iter().filter(|unit| !unit.revoked).map(|unit| unit.id).collect() } else { unit };
+            hub.send_update(&bytes, &units)?;
         }
         Some(Task::Backup { to }) => hub.back_up(&to)?,
         None => serve(hub, options, &args.data.join(FIRST_LINK_FILE))?,

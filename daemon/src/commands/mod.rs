@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output; logs and progress to standard error.
 
 mod analyse;
+mod bench;
 mod calibrate;
 mod convert;
 mod demo;
@@ -11,9 +12,14 @@ mod export;
 mod forecast;
 mod hub;
 mod note;
+mod package;
+mod provision;
+mod register;
+mod release;
 mod replay;
 mod report;
 mod run;
+mod setup;
 mod simulate;
 mod status;
 mod synth;
@@ -40,13 +46,21 @@ enum Command {
     Run(run::Args),
     Status(status::Args),
     Doctor(doctor::Args),
+    Bench(bench::Args),
+    Provision(provision::Args),
+    Release(release::Args),
     Hub(hub::Args),
     Synth(synth::Args),
     Eval(eval::Args),
     Labels(convert::Args),
+    Register(register::Args),
     Simulate(simulate::Args),
     #[command(hide = true)]
     Analyse(analyse::Args),
+    #[command(hide = true)]
+    Setup(setup::Args),
+    #[command(hide = true)]
+    Package(package::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -65,6 +79,12 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Status(args) => status::run(args),
         Command::Doctor(args) => doctor::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Provision(args) => provision::run(args),
+        Command::Release(args) => release::run(args),
+        Command::Register(args) => register::run(args),
+        Command::Setup(args) => setup::run(args),
+        Command::Package(args) => package::run(args),
         Command::Hub(args) => hub::run(args),
         Command::Synth(args) => synth::run(args),
         Command::Eval(args) => eval::run(args),
@@ -84,9 +104,15 @@ pub fn main() -> ExitCode {
 /// Only a server's lines need the time, and under systemd the journal adds it.
 fn start_log(is_server: bool) {
     let ours = Targets::new().with_default(Level::WARN).with_target("orchardcam", Level::INFO);
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false);
     let timed = is_server && std::env::var_os("JOURNAL_STREAM").is_none();
-    tracing_subscriber::registry().with(if timed { lines.boxed() } else { lines.without_time().boxed() }).with(ours).init();
+    tracing_subscriber::registry()
+        .with(if timed { lines.boxed() } else { lines.without_time().boxed() })
+        .with(ours)
+        .init();
 }
 
 /// As when the output goes to `head`.

@@ -1,7 +1,7 @@
 use super::{DetectorArgs, Skipped};
 use crate::config::Config;
 use crate::folder::{Folder, file_name};
-use crate::pipeline::{Pipeline, Shot, camera_digest};
+use crate::pipeline::{Pipeline, Shot, camera_digest, photos_under, with_nir};
 use anyhow::{Context, Result, ensure};
 use growth::track::Method;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
@@ -68,8 +68,7 @@ pub(super) fn photos_in(folder: &Path, data: &Path) -> Result<Vec<PathBuf>> {
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     let own = Folder::at(data).pictures().canonicalize().ok();
     let is_own = |file: &Path| own.is_some() && file.parent().and_then(|parent| parent.canonicalize().ok()) == own;
-    let files: Vec<PathBuf> =
-        labels::files_under(folder).filter(|file| labels::is_photo(file) && !is_own(file)).collect();
+    let files: Vec<PathBuf> = photos_under(folder).filter(|file| !is_own(file)).collect();
     ensure!(!files.is_empty(), "{} holds no JPEG or PNG photo", folder.display());
     Ok(files)
 }
@@ -102,7 +101,7 @@ pub(super) fn add_all(
     let (progress, mut added) = (super::progress(new.len(), "photos"), Vec::new());
     for (shot, file) in new {
         if let Some(photo) = skipped.unless_ok(Photo::open(file)) {
-            added.push(pipeline.add(folder, store, shot, &photo)?.digest);
+            added.push(pipeline.add(folder, store, shot, &with_nir(&pipeline.model, photo, file))?.digest);
         }
         progress.inc(1);
     }

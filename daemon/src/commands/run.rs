@@ -2,6 +2,7 @@ use crate::config::{Config, DEFAULT_PATH};
 use crate::folder::Folder;
 use crate::machine::Machine;
 use crate::unit::{Unit, World};
+use crate::update::Updates;
 use anyhow::Result;
 use sd_notify::NotifyState;
 use std::path::PathBuf;
@@ -31,6 +32,10 @@ pub fn run(args: Args) -> Result<()> {
         return Ok(());
     }
     let (folder, _lock) = Folder::claim(config.data())?;
+    let mut updates = Updates::of(&folder);
+    // A full disk must not stop the unit from starting: it is what frees space.
+    updates.hand_over().unwrap_or_else(|error| tracing::error!("{error:#}"));
+    let config = updates.applied_to(config)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         let stop = stop_signal()?;
@@ -70,6 +75,10 @@ fn work(config: &Config, folder: &Folder, mut machine: Machine, woken: &mpsc::Re
     tracing::info!("running, with data in {}", folder.path().display());
     while machine.progress() {
         match unit.step(&mut machine) {
+            Ok(_) if unit.must_restart => {
+                tracing::info!("ending, to be started again for an update");
+                break;
+            }
             Ok(seconds) => drop(woken.recv_timeout(Duration::from_secs(seconds as u64).min(longest_nap))),
             Err(damage) => {
                 tracing::error!("{damage:#}");

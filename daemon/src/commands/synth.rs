@@ -21,6 +21,9 @@ pub struct Args {
     seed: u64,
     #[arg(long, value_enum, default_value = "orchard")]
     preset: Preset,
+    /// Also write a simulated near-infrared photo of each scene
+    #[arg(long)]
+    nir: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -54,6 +57,9 @@ pub fn run(args: Args) -> Result<()> {
         let (canvas, objects) = scene::compose(&library, preset, args.seed, index.into());
         let path = folder.join(format!("{index:06}.jpg"));
         std::fs::write(&path, canvas.to_jpeg()?).with_context(|| format!("cannot write {}", path.display()))?;
+        if args.nir {
+            std::fs::write(folder.join(format!("{index:06}_nir.jpg")), canvas.near_infrared().to_jpeg()?)?;
+        }
         progress.inc(1);
         Ok(LabelledPhoto { path, objects })
     };

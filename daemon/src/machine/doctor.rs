@@ -175,6 +175,12 @@ impl Machine {
             let shot = self.test_shot(config, found);
             found.note("Test shot", shot);
         }
+        if let Some(second) = &config.nir_camera {
+            found.note(
+                "NIR camera",
+                self.ask_camera(second, ["info".into()]).map(|_| "answers".into()).map_err(with_cure),
+            );
+        }
         self.rest_camera().ok();
     }
 
@@ -185,6 +191,14 @@ impl Machine {
             found.note("Camera setting", Err(anyhow!(warning)));
         }
         let mut photo = vision::Photo::open(&jpeg)?;
+        if let Some(second) = &config.nir_camera {
+            let taken = self.take_photo(second, &crate::folder::nir_path(&jpeg), folder.path());
+            let registered = taken.and_then(|_| vision::Nir::open(&jpeg, &photo)).map(|nir| {
+                let turn = photo.nir.insert(nir).from_colour.turn().to_degrees();
+                format!("lines up with the colour photo, turned by {turn:.1}°")
+            });
+            found.note("NIR shot", registered);
+        }
         let (quality, (_, fruit)) = (photo.quality(), Pipeline::new(&config.analysis)?.find_fruit(&photo, None)?);
         vision::draw::outlines(&mut photo.pixels, fruit.iter().map(|fruit| &fruit.outline));
         let picture = found.picture.insert(preview(&photo)?);

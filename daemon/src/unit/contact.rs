@@ -58,6 +58,12 @@ impl Unit {
             0
         };
         (self.last_contact, self.next_contact) = (Some(world.uptime()), world.uptime() + wait);
+        if reached && self.trial.as_ref().is_some_and(|trial| trial.has_measured) {
+            self.attempt(world, |unit, world| unit.end_trial(world, true))?;
+        } else if !self.attempt(world, Self::install_update)? && reached {
+            // The hub should hear of a refusal before the next regular contact.
+            self.next_contact = self.next_contact.min(world.uptime() + FIRST_RETRY);
+        }
         Ok(())
     }
 

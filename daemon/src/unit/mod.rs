@@ -4,20 +4,23 @@ mod clock;
 mod contact;
 mod orders;
 mod shooting;
+mod updating;
 mod world;
 
 pub use shooting::ShotName;
 pub use world::{Analysed, Recovery, SystemTime, World};
 
 use crate::config::Config;
-use crate::folder::{Folder, file_name, move_into};
+use crate::folder::{Folder, file_name, move_photo};
 use crate::power::Level;
+use crate::update::Updates;
 use anyhow::Result;
 use clock::Clock;
 use jiff::Timestamp;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use store::{Fault, Health, Store};
+use updating::Trial;
 
 const DAY: i64 = 86_400;
 const BACKUP_EVERY: i64 = 3 * DAY;
@@ -59,13 +62,17 @@ pub struct Unit {
     next_backup: i64,
     /// Photos whose analysis failed: how often, and when to try again.
     troubled: HashMap<PathBuf, (u32, i64)>,
+    updates: Updates,
+    trial: Option<Trial>,
+    /// An update is to start or to be dropped, which takes a new process.
+    pub must_restart: bool,
 }
 
 impl Unit {
     /// Repairs what a crash left. The caller holds the folder's lock.
     pub fn start(own_config: &Config, folder: &Folder, world: &mut dyn World) -> Result<Self> {
-        let (store, restored) = folder.open_or_restore()?;
-        let uptime = world.uptime();
+        let (updates, uptime) = (Updates::of(folder), world.uptime());
+        let (store, restored) = folder.open_or_restore(updates.rollback().is_some())?;
         let mut unit = Self {
             own_config: own_config.clone(),
             config: own_config.clone(),
@@ -83,16 +90,20 @@ impl Unit {
             modem_is_suspect: false,
             next_backup: uptime,
             troubled: HashMap::new(),
+            trial: updates.is_on_trial().then(|| Trial::starting(uptime)),
+            updates,
+            must_restart: false,
         };
-        restored.into_iter().for_each(|message| unit.fault(world, message));
+        restored.into_iter().chain(unit.updates.rollback()).for_each(|message| unit.fault(world, message));
+        unit.attempt(world, |unit, _| unit.updates.forget_rollback())?;
         // A full disk must not stop the unit from starting: it is what frees space.
         unit.attempt(world, |unit, world| unit.make_room(world).map(drop))?;
         unit.attempt(world, Self::apply_settings)?;
         unit.attempt(world, Self::read_clock)?;
         unit.attempt(world, Self::conclude_wake_trial)?;
         unit.plan_shot(world);
-        // A technician who has just plugged a new unit in wants to see it work.
-        if unit.store.photo_count()? == 0 && folder.waiting().is_empty() {
+        // A technician who has just plugged a new unit in wants to see it work, and so does a trial.
+        if (unit.store.photo_count()? == 0 || unit.trial.is_some()) && folder.waiting().is_empty() {
             unit.next_shot = Some(uptime);
         }
         unit.attempt(world, Self::save_health)?;
@@ -109,6 +120,9 @@ impl Unit {
         self.attempt(world, Self::read_clock)?;
         self.attempt(world, Self::read_battery)?;
         let now = world.uptime();
+        if self.trial.as_ref().is_some_and(|trial| trial.deadline <= now) {
+            self.attempt(world, |unit, world| unit.end_trial(world, false))?;
+        }
         let too_hot = world.celsius().is_some_and(|celsius| celsius > self.config.power.max_celsius);
         let waiting = self.folder.waiting();
         let ready = waiting.iter().find(|photo| self.troubled.get(*photo).is_none_or(|trouble| trouble.1 <= now));
@@ -137,11 +151,11 @@ impl Unit {
             self.analyse(world, photo)?;
         } else if self.last_task == Some(Task::Contact) {
             self.contact(world)?;
-        } else if self.next_backup <= now && self.level == Level::Normal {
+        } else if self.next_backup <= now && self.level == Level::Normal && self.trial.is_none() {
             self.next_backup = now + DAY;
             self.attempt(world, Self::back_up)?;
         } else {
-            let held_back = too_hot || self.level > Level::Normal || !waiting.is_empty();
+            let held_back = too_hot || self.level > Level::Normal || !waiting.is_empty() || self.trial.is_some();
             let due = [self.next_shot, may_contact.then_some(next_contact), held_back.then_some(now + LOOK_AGAIN)];
             let wait = due.into_iter().flatten().min().map_or(DAY, |due| due - now).clamp(1, DAY);
             self.attempt(world, |unit, world| unit.halt_if_wise(world, wait))?;
@@ -188,7 +202,7 @@ impl Unit {
     fn save_health(&mut self, world: &mut dyn World) -> Result<()> {
         self.health = Health {
             at: self.now(world),
-            version: env!("CARGO_PKG_VERSION").into(),
+            version: self.updates.version(),
             clock_trusted: self.clock.is_trusted(),
             next_photo: self.next_shot.map(|due| self.clock.at(due)),
             saving_power: self.level.saving().map(Into::into),
@@ -222,9 +236,14 @@ impl Unit {
                 None => Ok(Analysed::Unusable("the unit's camera did not take it; use replay for other photos".into())),
             };
             match outcome.or_else(|error| unit.store.check().and(Err(error)))? {
-                Analysed::Stored => move_into(photo, &unit.folder.originals())?,
+                Analysed::Stored => {
+                    move_photo(photo, &unit.folder.originals())?;
+                    if let Some(trial) = &mut unit.trial {
+                        (trial.has_measured, unit.next_contact) = (true, world.uptime());
+                    }
+                }
                 Analysed::Unusable(reason) => {
-                    move_into(photo, &unit.folder.rejected())?;
+                    move_photo(photo, &unit.folder.rejected())?;
                     unit.fault(world, format!("cannot use {name}: {reason}"));
                 }
             }
@@ -247,6 +266,7 @@ impl Unit {
         let failures = self.troubled.remove(photo).map_or(0, |trouble| trouble.0);
         if !analysed {
             self.troubled.insert(photo.to_owned(), (failures + 1, world.uptime() + (LOOK_AGAIN << failures.min(6))));
+            self.attempt(world, |unit, world| unit.end_trial(world, false))?;
         }
         Ok(())
     }
@@ -273,6 +293,7 @@ impl Unit {
     fn halt_if_wise(&mut self, world: &mut dyn World, idle: i64) -> Result<()> {
         let sleep = match self.level {
             Level::Halt => FLAT_BATTERY_SLEEP,
+            _ if self.trial.is_some() => return Ok(()),
             _ if self.config.power.sleep_between_photos && self.clock.is_trusted() && idle >= SHORTEST_SLEEP => {
                 idle - BOOT_SECONDS
             }

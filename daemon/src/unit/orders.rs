@@ -29,6 +29,7 @@ impl Unit {
             Request::Note(note) => self.store.add_note(note),
             Request::Original(digest) => offer_original(&self.store, &self.folder, digest),
             Request::Checkup => self.store.set("checkup", &world.check_up(&self.config, &self.store)),
+            Request::Update(update) => self.accept_update(update),
             Request::Settings(text) => self
                 .own_config
                 .overlaid(text)

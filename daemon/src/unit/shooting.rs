@@ -2,6 +2,7 @@ use super::{Recovery, Unit, World};
 use crate::power::Level;
 use anyhow::{Result, anyhow, ensure};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use std::path::Path;
 
 const ATTEMPTS: [Recovery; 4] = [Recovery::None, Recovery::None, Recovery::Reset, Recovery::PowerCycle];
 const LOW_BATTERY_INTERVAL: i64 = 5 * 3600;
@@ -34,7 +35,11 @@ impl ShotName {
             at,
             boot: parts.next()?.to_owned(),
             uptime: parts.next()?.parse::<u32>().ok()?.into(),
-            dated: parts.next().is_none(),
+            dated: match parts.collect::<Vec<_>>()[..] {
+                [] => true,
+                ["undated"] => false,
+                _ => return None,
+            },
         })
     }
 }
@@ -60,6 +65,16 @@ impl Unit {
         )
     }
 
+    /// Returns its warnings. Leaves move, so one quick retry is all that is worth making.
+    fn shoot_nir(&self, world: &mut dyn World, colour: &Path) -> Vec<String> {
+        let Some(camera) = &self.config.nir_camera else { return Vec::new() };
+        let jpeg = crate::folder::nir_path(colour);
+        let mut attempt = |recovery| world.shoot(camera, recovery, &jpeg, &self.folder.originals());
+        let outcome =
+            attempt(Recovery::None).or_else(|error| if jpeg.exists() { Err(error) } else { attempt(Recovery::Reset) });
+        outcome.unwrap_or_else(|error| vec![format!("near-infrared camera: {error:#}; going on in colour")])
+    }
+
     pub(super) fn shoot(&mut self, world: &mut dyn World) -> Result<()> {
         let now = world.uptime();
         let too_soon = self.last_shot.is_some_and(|last| now - last < LOW_BATTERY_INTERVAL);
@@ -80,7 +95,8 @@ impl Unit {
                 Err(error) if !jpeg.exists() => tracing::warn!("camera: {error:#}"),
                 _ => {
                     tracing::info!("took {}", crate::folder::file_name(&jpeg));
-                    outcome = outcome.or_else(|error| Ok(vec![format!("{error:#}")]));
+                    let warnings = outcome.unwrap_or_else(|error| vec![format!("{error:#}")]);
+                    outcome = Ok([warnings, self.shoot_nir(world, &jpeg)].concat());
                     break;
                 }
             }

@@ -13,7 +13,8 @@ fn config(text: &str) -> Config {
 
 fn next_photos(settings: &str, after: &str, count: usize) -> Vec<String> {
     let config = config(settings);
-    let times = std::iter::successors(after.parse().ok(), |&at| config.schedule.next_after(at, &config.zone(), &config.place));
+    let times =
+        std::iter::successors(after.parse().ok(), |&at| config.schedule.next_after(at, &config.zone(), &config.place));
     times.skip(1).take(count).map(|at| at.strftime("%m-%d %H:%M").to_string()).collect()
 }
 
@@ -21,11 +22,17 @@ fn next_photos(settings: &str, after: &str, count: usize) -> Vec<String> {
 fn schedules_follow_the_orchards_clock_sun_and_season() {
     assert_eq!(next_photos("", "2026-06-01T17:30Z", 2), ["06-01 18:00", "06-02 07:00"]);
     // Summer time ends between these two.
-    assert_eq!(next_photos("place.time_zone = 'Europe/Rome'\nschedule.at = [09:00:00]", "2026-10-24T00:00Z", 2), ["10-24 07:00", "10-25 08:00"]);
+    assert_eq!(
+        next_photos("place.time_zone = 'Europe/Rome'\nschedule.at = [09:00:00]", "2026-10-24T00:00Z", 2),
+        ["10-24 07:00", "10-25 08:00"]
+    );
     let southern = "[schedule]\nat = ['12:00']\nseason_start = '12-31'\nseason_end = '01-01'";
     assert_eq!(next_photos(southern, "2026-06-01T00:00Z", 3), ["12-31 12:00", "01-01 12:00", "12-31 12:00"]);
     let sunny = "[place]\nlatitude = 51.5\nlongitude = 0\n[schedule]\nevery = '1h'\nsun_above = 58";
-    assert_eq!(next_photos(sunny, "2026-06-21T00:00Z", 4), ["06-21 11:00", "06-21 12:00", "06-21 13:00", "06-22 11:00"]);
+    assert_eq!(
+        next_photos(sunny, "2026-06-21T00:00Z", 4),
+        ["06-21 11:00", "06-21 12:00", "06-21 13:00", "06-22 11:00"]
+    );
     assert!((sun_height("2026-06-21T12:02Z".parse().unwrap(), (51.5, 0.0)) - 61.9).abs() < 0.1);
 }
 
@@ -33,8 +40,10 @@ fn schedules_follow_the_orchards_clock_sun_and_season() {
 fn the_example_settings_are_sound_with_every_line_switched_on() {
     let example = include_str!("../../../config/orchardcam.toml");
     config(example);
-    let is_setting = |line: &&str| line.starts_with('[') || line.split_once(" = ").is_some_and(|(key, _)| !key.contains(' '));
-    let lines: Vec<&str> = example.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).filter(is_setting).collect();
+    let is_setting =
+        |line: &&str| line.starts_with('[') || line.split_once(" = ").is_some_and(|(key, _)| !key.contains(' '));
+    let lines: Vec<&str> =
+        example.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).filter(is_setting).collect();
     assert_eq!(config(&lines.join("\n")).modem.unwrap().apn, "internet");
 }
 
@@ -51,7 +60,9 @@ fn a_wrong_setting_is_named_and_a_token_never_is() {
         let message = format!("{:#}", Config::parse(text, Path::new("")).err().unwrap());
         assert!(message.contains(named) && !message.contains("secret"), "{message}");
     }
-    assert!(config("").overlaid("hub.url = 'https://elsewhere.example'").err().unwrap().to_string().contains("hub.url"));
+    assert!(
+        config("").overlaid("hub.url = 'https://elsewhere.example'").err().unwrap().to_string().contains("hub.url")
+    );
     assert_eq!(config("block.name = 'a'").overlaid("block.target_mm = 80").unwrap().block.name, "a");
 }
 
@@ -85,7 +96,7 @@ fn batteries_are_read_from_ve_direct_and_the_kernel() {
 #[test]
 fn tables_are_read_as_people_save_them_or_refused_by_line() {
     let read = |text: &str| {
-        let table = Table::parse(text, ["date", "diameter_mm"])?;
+        let table = Table::parse(text, ["date", "diameter_mm"], 2)?;
         anyhow::Ok((table.dates(0)?[0], table.number(&table.rows[0], 1, 5.0..=300.0)?))
     };
     for text in [
@@ -97,7 +108,12 @@ fn tables_are_read_as_people_save_them_or_refused_by_line() {
     ] {
         assert_eq!(read(text).unwrap(), (date(2026, 8, 1), 45.5), "{text}");
     }
-    for (row, cause) in [("01/08/2026,45", "month first"), ("2026-08-01,45,5", "more fields"), ("2026-08-01,455", "5 to 300"), ("soon,45", "not a date")] {
+    for (row, cause) in [
+        ("01/08/2026,45", "month first"),
+        ("2026-08-01,45,5", "more fields"),
+        ("2026-08-01,455", "5 to 300"),
+        ("soon,45", "not a date"),
+    ] {
         let message = read(&format!("date,diameter_mm\n{row}")).unwrap_err().to_string();
         assert!(message.contains("line 2") && message.contains(cause), "{message}");
     }
@@ -114,7 +130,7 @@ proptest! {
 
     #[test]
     fn noise_gives_an_error_or_a_value_in_range(text in "[0-9.,;/ \"a-fé\n-]{0,40}", bytes in proptest::collection::vec(any::<u8>(), 0..200)) {
-        if let Ok(table) = Table::parse(&format!("a;b\n{text}"), ["a", "b"]) {
+        if let Ok(table) = Table::parse(&format!("a;b\n{text}"), ["a", "b"], 2) {
             prop_assert!(table.number(&table.rows[0], 0, 5.0..=300.0).ok().is_none_or(|number| (5.0..=300.0).contains(&number)));
             prop_assert!(table.dates(1).unwrap_or_default().iter().all(|date| date.year() >= 1900));
         }

@@ -13,19 +13,36 @@ pub const SPRING: i64 = 1_777_593_600;
 
 /// What a fixed camera would find at `true_time`: growing fruit, with noise and some hidden.
 pub fn photo(name: &str, time: Time, true_time: i64, fruit: u32) -> Photo {
-    let (mut rng, days) = (rand_chacha::ChaCha8Rng::seed_from_u64(true_time as u64), (true_time - SPRING) as f32 / 86_400.0 % 365.0);
+    let (mut rng, days) =
+        (rand_chacha::ChaCha8Rng::seed_from_u64(true_time as u64), (true_time - SPRING) as f32 / 86_400.0 % 365.0);
     let columns = (1.5 * fruit as f32).sqrt().ceil() as u32;
     let spacing = 4800.0 / columns as f32;
     let sighting = |index: u32| {
         let mut own = rand_chacha::ChaCha8Rng::seed_from_u64(index.into());
-        let center = [index % columns, index / columns].map(|cell| 150.0 + spacing * (cell as f32 + own.random_range(0.0..0.6)) + rng.random_range(-3.0..3.0));
-        let radius = spacing.min(320.0) / 320.0 * (12.0 + 0.8 * days).cbrt() * 12.0 * own.random_range(0.9..1.1) * rng.random_range(0.98..1.02);
+        let center = [index % columns, index / columns]
+            .map(|cell| 150.0 + spacing * (cell as f32 + own.random_range(0.0..0.6)) + rng.random_range(-3.0..3.0));
+        let radius = spacing.min(320.0) / 320.0
+            * (12.0 + 0.8 * days).cbrt()
+            * 12.0
+            * own.random_range(0.9..1.1)
+            * rng.random_range(0.98..1.02);
         let lumps: [f32; 4] = rng.random();
         let outline = Outline::around(center, 32, |angle| {
-            let radius = radius * (1.0 + (2..6).map(|wave| 0.05 / wave as f32 * (wave as f32 * angle + 6.0 * lumps[wave - 2]).sin()).sum::<f32>());
+            let radius = radius
+                * (1.0
+                    + (2..6)
+                        .map(|wave| 0.05 / wave as f32 * (wave as f32 * angle + 6.0 * lumps[wave - 2]).sin())
+                        .sum::<f32>());
             [radius * angle.cos(), radius * angle.sin()]
         });
-        let found = Fruit { score: rng.random_range(0.5..1.0), class: 0, visible_box: Rect::default(), outline, visible: rng.random_range(0.5..1.0), colour: rng.random() };
+        let found = Fruit {
+            score: rng.random_range(0.5..1.0),
+            class: 0,
+            visible_box: Rect::default(),
+            outline,
+            visible: rng.random_range(0.5..1.0),
+            colour: rng.random(),
+        };
         rng.random_bool(0.97).then(|| Sighting::new(&found, "apple"))
     };
     Photo {
@@ -45,7 +62,9 @@ pub fn photo(name: &str, time: Time, true_time: i64, fruit: u32) -> Photo {
 /// Adds the photo of this hour since spring.
 pub fn add(store: &Store, hour: i64, fruit: u32) {
     let unix = SPRING + 3600 * hour;
-    store.add_photo(&mut photo(&format!("{hour}.jpg"), Time { unix, utc_offset: 0, dated: true }, unix, fruit)).unwrap();
+    store
+        .add_photo(&mut photo(&format!("{hour}.jpg"), Time { unix, utc_offset: 0, dated: true }, unix, fruit))
+        .unwrap();
 }
 
 pub struct Loopback {
@@ -64,7 +83,10 @@ impl Host for Deaf {
 
 impl Loopback {
     pub fn start(folder: &Path) -> Self {
-        let (server, runtime) = (hub::Server::bind(hub::Hub::open(folder).unwrap(), hub::Options::loopback()).unwrap(), tokio::runtime::Runtime::new().unwrap());
+        let (server, runtime) = (
+            hub::Server::bind(hub::Hub::open(folder).unwrap(), hub::Options::loopback()).unwrap(),
+            tokio::runtime::Runtime::new().unwrap(),
+        );
         let url = server.link("").parse().unwrap();
         runtime.spawn(server.serve());
         Self { folder: folder.into(), url, runtime }
@@ -75,11 +97,20 @@ impl Loopback {
     }
 
     pub fn link(&self, token: &str) -> Https {
-        Https::new(&orchardcam::config::Hub::new(self.url.clone(), token.into()), SPRING, self.runtime.handle().clone()).unwrap()
+        Https::new(&orchardcam::config::Hub::new(self.url.clone(), token.into()), SPRING, self.runtime.handle().clone())
+            .unwrap()
     }
 
     pub fn upload(&self, store: &Store, token: &str) -> anyhow::Result<bool> {
         let folder = Folder::at(Path::new("/nonexistent"));
-        Contact { store, folder: &folder, link: &mut self.link(token), month: String::new(), monthly_bytes: 1e12, with_pictures: true }.run(&mut Deaf)
+        Contact {
+            store,
+            folder: &folder,
+            link: &mut self.link(token),
+            month: String::new(),
+            monthly_bytes: 1e12,
+            with_pictures: true,
+        }
+        .run(&mut Deaf)
     }
 }

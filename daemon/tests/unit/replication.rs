@@ -28,7 +28,9 @@ fn report(store: &Store, day: i8) -> serde_json::Value {
 fn calibrate(store: &Store, photo: usize) {
     let photo = &contents(store)[photo];
     let spot = Spot { photo: photo.digest.clone(), point: photo.sightings[3].center() };
-    store.add_note(&StoredNote::new(Note::Caliper { spot, date: photo.time.zoned().date(), diameter_mm: 50.0 })).unwrap();
+    store
+        .add_note(&StoredNote::new(Note::Caliper { spot, date: photo.time.zoned().date(), diameter_mm: 50.0 }))
+        .unwrap();
 }
 
 proptest! {
@@ -94,7 +96,8 @@ fn a_database_put_back_by_hand_gets_its_later_photos_again() {
 fn a_token_writes_only_its_own_unit_until_revoked() {
     let folder = tempfile::tempdir().unwrap();
     let (hub, unit) = (Loopback::start(folder.path()), with_days(50..53));
-    let [(own, token), (other, other_token)] = ["a", "b"].map(|name| hub.hub().add_unit("farm", "block", name).unwrap());
+    let [(own, token), (other, other_token)] =
+        ["a", "b"].map(|name| hub.hub().add_unit("farm", "block", name).unwrap());
     hub.upload(&unit, &token).unwrap();
     // The other unit claims the same photos, with other measurements and tracks.
     let forged = with_days([]);
@@ -117,5 +120,8 @@ fn last_year_is_shown_once_both_are_calibrated() {
     calibrate(&store, 30);
     let report = this_year();
     let then = report.last_year.iter().rfind(|point| point.0 <= report.harvest.unwrap()).unwrap().1;
-    assert!((report.summary.forecast.unwrap().diameter_mm - then).abs() < 3.0, "{:?} against {then}", report.summary.forecast);
+    let (forecast, &(today, now)) = (report.summary.forecast.unwrap(), report.curve.last().unwrap());
+    let a_year_ago = report.last_year.iter().find(|point| point.0 == today).unwrap().1;
+    assert!((now / a_year_ago - 1.0).abs() < 0.02, "both seasons were the same: {now} against {a_year_ago}");
+    assert!((forecast.diameter_mm / then - 1.0).abs() < 0.06, "{forecast:?} against {then}");
 }

@@ -39,12 +39,33 @@ struct Simulation {
 impl Simulation {
     fn new(eventful: bool, settings: &str) -> (Self, Config) {
         let scratch = tempfile::tempdir().unwrap();
-        let (hub, folder) = (Loopback::start(&scratch.path().join("hub")), Folder::claim(&scratch.path().join("unit")).unwrap().0);
+        let (hub, folder) =
+            (Loopback::start(&scratch.path().join("hub")), Folder::claim(&scratch.path().join("unit")).unwrap().0);
         let token = hub.hub().add_unit("farm", "block", "unit").unwrap().1;
-        let config = Config::parse(&format!("{settings}\n[hub]\nurl = '{}'\ntoken = '{token}'", hub.url), Path::new("")).unwrap();
+        let config =
+            Config::parse(&format!("{settings}\n[hub]\nurl = '{}'\ntoken = '{token}'", hub.url), Path::new(""))
+                .unwrap();
         let (now, requests, taken) = (SPRING + 8 * 3600, Rc::default(), BTreeMap::new());
         let (camera_recoveries, modem_recoveries, halts) = Default::default();
-        (Self { hub, token, folder, now, booted_at: now - 20, eventful, has_rtc: false, volts: 12.8, requests, taken, camera_recoveries, modem_recoveries, halts, _scratch: scratch }, config)
+        (
+            Self {
+                hub,
+                token,
+                folder,
+                now,
+                booted_at: now - 20,
+                eventful,
+                has_rtc: false,
+                volts: 12.8,
+                requests,
+                taken,
+                camera_recoveries,
+                modem_recoveries,
+                halts,
+                _scratch: scratch,
+            },
+            config,
+        )
     }
 
     fn during(&self, days: std::ops::Range<i64>) -> bool {
@@ -76,7 +97,11 @@ impl Simulation {
         assert!(on_hub == contents(unit.store()), "the hub differs from the unit");
         assert_eq!(on_hub.len(), self.taken.len());
         for photo in on_hub {
-            assert!(photo.time.dated && (photo.time.unix - self.taken[&photo.name]).abs() < 120, "{} has the wrong time", photo.name);
+            assert!(
+                photo.time.dated && (photo.time.unix - self.taken[&photo.name]).abs() < 120,
+                "{} has the wrong time",
+                photo.name
+            );
             assert!(photo.tracked().count() == photo.sightings.len() && photo.tracked().all(|(fruit, _)| fruit <= 12));
         }
     }
@@ -112,8 +137,18 @@ impl World for Simulation {
     }
 
     fn system_time(&self) -> SystemTime {
-        let jump = if self.during(30..33) { 400 * DAY } else if self.during(36..39) { -9 * DAY } else { 0 };
-        SystemTime { unix: if self.has_rtc { self.now } else { self.uptime() } + jump, synchronised: false, has_rtc: self.has_rtc }
+        let jump = if self.during(30..33) {
+            400 * DAY
+        } else if self.during(36..39) {
+            -9 * DAY
+        } else {
+            0
+        };
+        SystemTime {
+            unix: if self.has_rtc { self.now } else { self.uptime() } + jump,
+            synchronised: false,
+            has_rtc: self.has_rtc,
+        }
     }
 
     fn battery_volts(&mut self) -> Result<Option<f32>> {
@@ -148,11 +183,15 @@ impl World for Simulation {
 
     fn analyse(&mut self, folder: &Folder, _: &Analysis, file: &Path, time: Time) -> Result<Analysed> {
         assert!(!self.during(21..26) && !self.during(110..112), "analysis must wait for power and cool air");
-        let (store, name, true_time) = (Store::open(&folder.database())?, file_name(file), std::fs::read_to_string(file)?.parse()?);
+        let (store, name, true_time) =
+            (Store::open(&folder.database())?, file_name(file), std::fs::read_to_string(file)?.parse()?);
         let (mut photo, shot) = (orchard::photo(&name, time, true_time, 12), ShotName::parse(&name).unwrap());
         store.add_photo(&mut photo)?;
         // The camera's own clock was never set, but it runs.
-        store.add_stamp(&photo.digest, &Stamp { boot: shot.boot, uptime: shot.uptime, camera_time: Some(true_time - 5000 * DAY) })?;
+        store.add_stamp(
+            &photo.digest,
+            &Stamp { boot: shot.boot, uptime: shot.uptime, camera_time: Some(true_time - 5000 * DAY) },
+        )?;
         Ok(Analysed::Stored)
     }
 
@@ -168,7 +207,13 @@ impl World for Simulation {
 
     fn link(&mut self, _: &Hub, _: i64) -> Result<Box<dyn Link>> {
         let (portal, loses_answers) = (self.during(140..144), self.during(150..160));
-        Ok(Box::new(PoorLink { real: self.hub.link(&self.token), now: self.now, portal, loses_answers, requests: self.requests.clone() }))
+        Ok(Box::new(PoorLink {
+            real: self.hub.link(&self.token),
+            now: self.now,
+            portal,
+            loses_answers,
+            requests: self.requests.clone(),
+        }))
     }
 
     fn disconnect(&mut self) -> Result<()> {
@@ -188,7 +233,11 @@ impl World for Simulation {
 /// What this process has allocated and not freed would show here, beside other tests' noise.
 fn resident_mb() -> f32 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.trim().strip_suffix(" kB")?.parse::<f32>().ok()).unwrap() / 1000.0
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:")?.trim().strip_suffix(" kB")?.parse::<f32>().ok())
+        .unwrap()
+        / 1000.0
 }
 
 const THRICE_DAILY: &str = "[schedule]\nevery = '4h'\nfrom = '09:00'\nuntil = '17:00'";
@@ -212,7 +261,11 @@ fn two_hundred_days_of_trouble_lose_nothing() {
     assert!(resident_mb() < midway + 10.0);
 
     world.assert_all_on_the_hub_once(&unit);
-    assert_eq!([world.photos_in(23..24), world.photos_in(24..25), world.photos_in(27..28)], [2, 0, 3], "the dark week, with no burst after");
+    assert_eq!(
+        [world.photos_in(23..24), world.photos_in(24..25), world.photos_in(27..28)],
+        [2, 0, 3],
+        "the dark week, with no burst after"
+    );
     assert_eq!([world.photos_in(30..39), world.photos_in(120..123), world.photos_in(130..133)], [27, 0, 9]);
     assert_eq!(world.camera_recoveries[..4], [Recovery::None, Recovery::None, Recovery::Reset, Recovery::PowerCycle]);
     assert!([Recovery::Reset, Recovery::PowerCycle].iter().all(|step| world.modem_recoveries.contains(step)));
@@ -241,11 +294,18 @@ fn a_damaged_database_comes_back_from_backup_hub_and_originals() {
     // With neither backups nor originals, only the hub has it.
     drop(unit);
     damage(&world);
-    labels::files_under(&world.folder.backups()).chain(labels::files_under(&world.folder.originals())).for_each(|file| std::fs::remove_file(file).unwrap());
+    labels::files_under(&world.folder.backups())
+        .chain(labels::files_under(&world.folder.originals()))
+        .for_each(|file| std::fs::remove_file(file).unwrap());
     unit = world.boot_unit(&config);
     world.run(&mut unit, 10);
     world.assert_all_on_the_hub_once(&unit);
-    assert_eq!(labels::files_under(world.folder.path()).filter(|file| file.to_string_lossy().contains("damaged-") && file.ends_with("orchard.db")).count(), 2);
+    assert_eq!(
+        labels::files_under(world.folder.path())
+            .filter(|file| file.to_string_lossy().contains("damaged-") && file.ends_with("orchard.db"))
+            .count(),
+        2
+    );
 }
 
 #[test]

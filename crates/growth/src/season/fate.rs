@@ -20,6 +20,8 @@ pub enum Fate {
     /// Seen too seldom to be believed.
     Glimpsed,
     OutsideRegion,
+    /// A model with several classes takes it for another kind than the block's crop.
+    OtherCrop,
     /// A ball, a tag, or anything else that never grows.
     NeverGrows,
     OnTheGround,

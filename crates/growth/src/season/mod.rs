@@ -8,9 +8,9 @@ pub use fate::Fate;
 pub use index::shared_growth;
 pub use scale::{Calibration, Scale};
 
-use crate::Block;
 use crate::stats::{Line, mean, median, robust_mean};
 use crate::track::size_weight;
+use crate::{Block, Crop};
 use geometry::{Point, Rect, Similarity};
 use std::collections::BTreeMap;
 
@@ -83,10 +83,26 @@ pub struct Record {
     pub calibrations: Vec<Calibration>,
     /// The days of recorded thinnings and picks.
     pub removals: Vec<i32>,
+    /// By fruit number: the class that most days agree on, and its lead.
+    pub classes: BTreeMap<u32, (String, u32)>,
+}
+
+impl Record {
+    /// A fruit's size on a day after its others.
+    pub fn add(&mut self, fruit: u32, day: i32, size: Size, class: &str) {
+        self.sizes.entry(fruit).or_default().push((day, size));
+        // Boyer and Moore's majority vote.
+        let (leader, lead) = self.classes.entry(fruit).or_default();
+        if *lead == 0 {
+            class.clone_into(leader);
+        }
+        *lead = if leader == class { *lead + 1 } else { *lead - 1 };
+    }
 }
 
 pub struct FruitHistory {
     pub number: u32,
+    pub class: String,
     pub fate: Fate,
     /// Day, log diameter in the view's pixels, and weight.
     pub points: Vec<(i32, f32, f32)>,
@@ -106,14 +122,21 @@ pub struct Season {
 
 impl Season {
     pub fn new(record: &Record, block: &Block) -> Self {
+        let is_crop = |class: &str| Crop::from(class.to_owned()) == block.crop;
+        let names_the_crop = record.classes.values().any(|(class, _)| is_crop(class));
         let history = |(&number, sizes): (&u32, &Vec<(i32, Size)>)| {
             let points = sizes
                 .iter()
                 .map(|(day, size)| (*day, block.crop.diameter(size.radius, size.width).max(0.1).ln(), size.weight))
                 .collect();
+            let class = record.classes.get(&number).map(|(class, _)| class.clone()).unwrap_or_default();
             Some(FruitHistory {
                 number,
-                fate: fate::at_first_sight(sizes, &record.days, block),
+                fate: match fate::at_first_sight(sizes, &record.days, block) {
+                    fate if fate.counts() && names_the_crop && !is_crop(&class) => Fate::OtherCrop,
+                    fate => fate,
+                },
+                class,
                 points,
                 last: sizes.last()?.1,
             })

@@ -1,18 +1,14 @@
 use super::{Fields, Page, page, secret};
 use crate::accounts::{LEAST_PASSWORD, Pass, User};
 use crate::auth::{COOKIE, session};
-use crate::error::{Reply, refusal};
+use crate::error::Reply;
 use crate::server::App;
 use axum::Form;
 use axum::extract::{ConnectInfo, Path, Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
 use std::net::SocketAddr;
-
-/// Failed attempts allowed in 15 minutes.
-const FOR_A_NAME: u32 = 8;
-const FROM_AN_ADDRESS: u32 = 40;
 
 pub(super) async fn form() -> Page {
     let body = html! {
@@ -50,21 +46,7 @@ pub(super) async fn submit(
     headers: HeaderMap,
     Form(fields): Form<Fields>,
 ) -> Reply {
-    let forwarded = headers
-        .get_all("x-forwarded-for")
-        .iter()
-        .next_back()
-        .filter(|_| app.options.behind_proxy)
-        .and_then(|list| list.to_str().ok()?.rsplit(',').next());
-    let keys = [
-        format!("address {}", forwarded.map_or(peer.ip().to_string(), str::to_owned)),
-        format!("name {}", fields.text("name").to_lowercase()),
-    ];
-    app.attempts.take(&keys[0], FROM_AN_ADDRESS)?;
-    app.attempts.take(&keys[1], FOR_A_NAME)?;
-    let token = app.work(move |app| app.hub.sign_in(fields.text("name"), password(&fields))).await?;
-    let token = token.ok_or_else(|| refusal(StatusCode::UNAUTHORIZED, "that name and password do not match"))?;
-    keys.iter().for_each(|key| app.attempts.give_back(key));
+    let token = app.sign_in(peer, &headers, fields.text("name").into(), password(&fields).into()).await?;
     let next = Some(query.text("next")).filter(|path| {
         path.starts_with("/units/") && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'/')
     });

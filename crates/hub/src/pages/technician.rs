@@ -57,6 +57,7 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit) -> Re
                             Request::Settings(text) => { "Settings: " code { (text) } },
                             Request::Original(_) => "Send an original photo",
                             Request::Checkup => "Check-up",
+                            Request::Update(_) => "Fetch an update; Health shows the outcome",
                         } }
                         @if let Some(reason) = refusal { td.off { "Refused: " (reason) } } @else if *answered { td.good { "Done" } } @else { td { "Waiting for the unit" } }
                     }

@@ -1,0 +1,92 @@
+"""Single fruit with their surroundings: what the mask head's crops are cut from."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from .augment import PADDING, factor
+from .labelled import Array, Photo, draw
+
+PATCH = 112
+PATCH_CONTEXT = 2.8
+MAX_PATCHES = 50_000
+
+
+@dataclass
+class Patch:
+    pixels: Array
+    # Whole, visible, and which pixels are inside the photo.
+    masks: Array
+    whole_known: bool
+
+    def __post_init__(self) -> None:
+        whole, visible, inside, _ = cv2.mean(self.masks)
+        self.visible, self.at_edge = visible / max(whole, 1e-3), inside < 254
+
+
+def patches(photos: list[Photo]) -> list[Patch]:
+    found: list[Patch] = []
+    for photo in photos:
+        outlined = [label for label in photo.labels if label.visible and not label.ignore]
+        if not outlined or len(found) >= MAX_PATCHES:
+            continue
+        pixels = photo.pixels()
+        for label in outlined:
+            assert label.visible is not None
+            points = np.reshape(label.whole[0] if isinstance(label.whole, list) else label.box, (-1, 2))
+            low, high = points.min(0), points.max(0)
+            side = max(8, round(PATCH_CONTEXT * max(high - low)))
+            left, top = np.rint((low + high - side) / 2).astype(int)
+            inner = pixels[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+            window = np.full((side, side, 3), PADDING[0], np.uint8)
+            inside = np.zeros((side, side), np.uint8)
+            place = np.s_[max(-top, 0) : max(-top, 0) + inner.shape[0], max(-left, 0) : max(-left, 0) + inner.shape[1]]
+            window[place], inside[place] = inner, 255
+            visible = draw(label.visible, left, top, side)
+            whole = draw(label.whole, left, top, side) if label.whole else visible
+            layers = (window, cv2.merge([whole, visible, inside]))
+            small, masks = (cv2.resize(layer, (PATCH, PATCH), interpolation=cv2.INTER_AREA) for layer in layers)
+            if (masks[..., 1] > 127).sum() > 30:
+                found.append(Patch(small, masks, label.whole is not None))
+    return found
+
+
+def paste(thing: Patch, size: float, reach: float, pixels: Array, visible: Array, rng: Generator) -> tuple[Array, Array]:
+    """Lays a thing over the fruit in the middle. Its size and distance are in fruit diameters."""
+    warp = cv2.getRotationMatrix2D(((PATCH - 1) / 2,) * 2, rng.uniform(0, 360), size)
+    angle = rng.uniform(0, 2 * np.pi)
+    warp[:, 2] += reach * PATCH / PATCH_CONTEXT * np.array([np.cos(angle), np.sin(angle)])
+    cover = cv2.warpAffine(thing.masks[..., 1].astype(np.float32) / 255, warp, (PATCH, PATCH))
+    if rng.random() < 0.4:
+        shadow = cv2.GaussianBlur(np.roll(cover, rng.integers(-7, 8, 2), (0, 1)), (0, 0), factor(rng, 0.5, 2.5))
+        pixels = cv2.blendLinear(pixels, cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.35, 0.8)), 1 - shadow, shadow)
+    lit = cv2.convertScaleAbs(cv2.warpAffine(thing.pixels, warp, (PATCH, PATCH)), alpha=factor(rng, 0.55, 1.25))
+    return cv2.blendLinear(pixels, lit, 1 - cover, cover), visible * (1 - cover)
+
+
+def covered(real: list[Patch], leaves: list[Patch], rng: Generator) -> list[Patch]:
+    """Unhidden real fruit under pasted leaves and fruit. Unlike a scene's fruit, it keeps its true, soft edge."""
+    whole = [patch for patch in real if patch.whole_known and patch.visible > 0.95]
+    found: list[Patch] = []
+    for index in range(min(MAX_PATCHES, 50 * len(whole)) if leaves else 0):
+        patch = whole[index % len(whole)]
+        pixels, visible = patch.pixels, patch.masks[..., 1].astype(np.float32)
+        if rng.random() < 0.3:
+            # Deep in the canopy a fruit is far darker than the leaves before it.
+            pixels = cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.35, 0.8))
+        least = rng.uniform(0.3, 0.95) * visible.sum()
+        for _ in range(6):
+            if rng.random() < 0.12:
+                thing, size, reach = whole[rng.integers(len(whole))], factor(rng, 0.8, 1.25), rng.uniform(0.5, 1)
+            else:
+                thing, size, reach = leaves[rng.integers(len(leaves))], factor(rng, 0.6, 2), rng.uniform(0.1, 1)
+            pixels, visible = paste(thing, size, reach, pixels, visible, rng)
+            if visible.sum() < least:
+                break
+        masks = patch.masks.copy()
+        masks[..., 1] = visible
+        if (hidden := Patch(pixels, masks, True)).visible > 0.15:
+            found.append(hidden)
+    return found
