@@ -3,7 +3,7 @@ CARGO := PATH="$$PATH:$$HOME/.cargo/bin" cargo
 PROGRAM := target/release/orchardcam
 PYTHON := .venv/bin/python
 
-.PHONY: build demo test lint bench bench-hub python
+.PHONY: build demo test lint bench bench-scale python deb image test-arm test-image
 
 build:
 	@scripts/setup.sh build
@@ -32,5 +32,24 @@ bench: build python
 	@scripts/setup.sh bench
 	$(PYTHON) bench/frame.py $(if $(PHOTO),"$(PHOTO)")
 
-bench-hub: build
-	$(CARGO) run --release --locked --example fleet_benchmark
+deb: build
+	@scripts/setup.sh cross
+	cross/deb.sh "$$(dpkg --print-architecture)" target/release
+	cross/build.sh arm64 armhf
+	cross/deb.sh arm64 target/cross/aarch64-unknown-linux-gnu/release
+	cross/deb.sh armhf target/cross/armv7-unknown-linux-gnueabihf/release
+
+image: deb
+	cross/image.sh $(BOARD)
+
+test-arm: deb python
+	@scripts/setup.sh test
+	$(PYTHON) -m pytest cross/tests/test_arm.py
+
+test-image: image python
+	@scripts/setup.sh test
+	$(PYTHON) -m pytest cross/tests/test_image.py
+
+bench-scale: build
+	$(CARGO) build --release --locked --workspace --example benchmark
+	target/release/examples/benchmark

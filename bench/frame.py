@@ -17,6 +17,7 @@ import onnxruntime
 import torch
 from numpy.typing import NDArray
 from onnxruntime.quantization import QuantType, quantize_static
+from torchvision.models.detection import maskrcnn_resnet50_fpn
 
 ROOT = Path(__file__).parents[1]
 PROGRAM = ROOT / "target/release/orchardcam"
@@ -30,7 +31,9 @@ def tiles(photo: Path) -> list[NDArray[Any]]:
     if whole is None or min(whole.shape[:2]) < 2 * TILE:
         raise SystemExit(f"{photo} is not a photo of at least 1088×1088; give one with make bench PHOTO=FILE")
     half = cv2.resize(whole, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    ys, xs = (np.linspace(0, side - TILE, -((OVERLAP - side) // (TILE - OVERLAP))).astype(int) for side in half.shape[:2])
+    ys, xs = (
+        np.linspace(0, side - TILE, -((OVERLAP - side) // (TILE - OVERLAP))).astype(int) for side in half.shape[:2]
+    )
     return [cv2.dnn.blobFromImage(half[y : y + TILE, x : x + TILE], 1 / 255) for y in ys for x in xs]
 
 
@@ -75,6 +78,21 @@ def run_ours(photo: Path, threads: int, peaks: dict[int, float]) -> tuple[float,
     return wall, user + system
 
 
+def resnet_seconds(photo: Path) -> float:
+    """The papers' network, with random weights, on the same halved tiles, and masks for only ten fruit a tile."""
+    torch.set_num_threads(1)
+    model = maskrcnn_resnet50_fpn(
+        weights_backbone=None, num_classes=2, min_size=TILE, box_score_thresh=0.0, box_detections_per_img=10
+    ).eval()
+    inputs, seconds = tiles(photo), []
+    with torch.inference_mode():
+        for tile in inputs[:2]:
+            started = time.process_time()
+            model(list(torch.from_numpy(tile)))
+            seconds.append(time.process_time() - started)
+    return min(seconds) * len(inputs)
+
+
 def compare(photo: Path, rounds: int) -> None:
     cv2.setNumThreads(1)
     options = onnxruntime.SessionOptions()
@@ -92,7 +110,9 @@ def compare(photo: Path, rounds: int) -> None:
     for name, (wall, cpu) in medians.items():
         print(f"{name:26} {wall:6.2f} {cpu:6.2f}")
     fastest = min(cpu for name, (_, cpu) in medians.items() if name.startswith("YOLO"))
-    print(f"On one thread, orchardcam takes {medians['orchardcam, 1 thread(s)'][1] / fastest:.2f} of the faster peer's CPU time.")
+    share = medians["orchardcam, 1 thread(s)"][1] / fastest
+    print(f"On one thread, orchardcam takes {share:.2f} of the faster peer's CPU time.")
+    print(f"Mask R-CNN, ResNet-50, PyTorch f32: {resnet_seconds(photo):.0f} CPU s (two tiles timed, and scaled)")
     print("Peak memory:", ", ".join(f"{megabytes:.0f} MB on {threads}" for threads, megabytes in peaks.items()))
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what one kind of work needs on Debian, if it is missing: build, python, test or bench.
+# Installs what one kind of work needs on Debian, if it is missing: build, python, test, cross or bench.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH="$PATH:$HOME/.cargo/bin"
@@ -47,6 +47,9 @@ test)
     packages chromium dbus debian-archive-keyring e2fsprogs fonts-dejavu-core iproute2 mmdebstrap modemmanager \
         openssl poppler-utils procps systemd-container xz-utils
     scripts/virtual-camera.sh target/virtual-camera
+    ;;
+cross)
+    packages debian-archive-keyring mmdebstrap mtools e2fsprogs fdisk openssl python3 xz-utils
     ;;
 bench)
     packages time

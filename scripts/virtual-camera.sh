@@ -21,5 +21,5 @@ tar -xf libgphoto2_*.orig.tar.?z
 printf '#define HAVE_SYS_TIME_H 1\n#define HAVE_UNISTD_H 1\n' >config.h
 port=$(echo libgphoto2-*/libgphoto2_port)
 mkdir -p "$out"
-cc -shared -fPIC -w -D_GPHOTO2_INTERNAL_CODE -DVCAMERADIR='"/nonexistent"' -I. -I"$port" \
+"${CC:-cc}" -shared -fPIC -w -D_GPHOTO2_INTERNAL_CODE -DVCAMERADIR='"/nonexistent"' -I. -I"$port" \
     "$port/vusb/vusb.c" "$port/vusb/vcamera.c" -lgphoto2_port -o "$out/vusb.so"

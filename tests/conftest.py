@@ -4,6 +4,7 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
+
 from harness import SHARED, Hub, Unit, orchardcam, rows, write_readings
 
 

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import sqlite3
@@ -20,7 +21,8 @@ PROGRAM = Path(os.environ.get("ORCHARDCAM", ROOT / "target/release/orchardcam"))
 SHARED = ROOT.parent / "shared"
 VIRTUAL_CAMERA = ROOT / "target/virtual-camera"
 PASSWORD = "ten apples high"
-MEASUREMENTS = "SELECT name, fruit_id, x, y, radius_px, outline FROM sightings JOIN photos ON id = photo_id ORDER BY name, position"
+MEASUREMENTS = """SELECT name, fruit_id, x, y, radius_px, outline FROM sightings JOIN photos ON id = photo_id
+                  ORDER BY name, position"""
 
 
 def orchardcam(*arguments, status=0, **options):
@@ -58,7 +60,9 @@ def write_readings(truth, file):
 
 def score(measure, truth, output, tmp_path):
     (tmp_path / "output").write_text(output)
-    return json.loads(subprocess.check_output([sys.executable, SHARED / "score.py", measure, truth, tmp_path / "output"]))
+    return json.loads(
+        subprocess.check_output([sys.executable, SHARED / "score.py", measure, truth, tmp_path / "output"])
+    )
 
 
 def query(database, sql):
@@ -69,11 +73,11 @@ def query(database, sql):
         return connection.execute(sql).fetchall() if has_schema else []
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=90, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
@@ -82,6 +86,25 @@ def needs(*command):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if done.returncode:
         pytest.skip(f"cannot run {command[0]} here: {done.stderr.strip()}")
+
+
+def private_network(cleanup):
+    """What to put before a command to run it in a network of its own, with only a loopback."""
+    name = f"orchardcam-{os.getpid()}"
+    needs("ip", "netns", "add", name)
+    cleanup.callback(subprocess.run, ["ip", "netns", "delete", name])
+    inside = ["ip", "netns", "exec", name]
+    needs(*inside, "ip", "link", "set", "lo", "up", "mtu", 1500)
+    return inside
+
+
+def certificate(folder, address="127.0.0.1"):
+    """The files of a self-signed certificate and its key."""
+    chain, key = folder / "hub.pem", folder / "hub.key"
+    request = shlex.split("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hub")
+    extensions = ["-addext", f"subjectAltName=IP:{address}", "-addext", "basicConstraints=CA:FALSE"]
+    subprocess.run([*request, *extensions, "-out", chain, "-keyout", key], check=True, capture_output=True)
+    return chain, key
 
 
 class Hub:
@@ -118,7 +141,11 @@ class Hub:
         """Uploads a replayed folder through the real daemon."""
         with Unit(data.parent, None, self.url, token) as unit:
             unit.start("season_start = '02-29'\nseason_end = '02-29'\n" + settings, data=data)
-            eventually(lambda: unit.status()["health"] and unit.status()["changes_to_upload"] == 0 and unit.status()["month_bytes"])
+            eventually(
+                lambda: (
+                    unit.status()["health"] and unit.status()["changes_to_upload"] == 0 and unit.status()["month_bytes"]
+                )
+            )
 
 
 def secret(response):
@@ -127,10 +154,16 @@ def secret(response):
 
 class Unit:
     def __init__(self, folder, photo, url, token):
-        self.data, self.camera, self.config, self.log = (folder / name for name in ("data", "camera", "unit.toml", "unit.log"))
+        self.data, self.camera, self.config, self.log = (
+            folder / name for name in ("data", "camera", "unit.toml", "unit.log")
+        )
         self.hub = f"url = '{url}'\ntoken = '{token}'\n"
-        self.environment = os.environ | {"IOLIBS": str(VIRTUAL_CAMERA), "VCAMERADIR": str(self.camera), "HOME": str(folder)}
-        self.process = None
+        self.environment = os.environ | {
+            "IOLIBS": str(VIRTUAL_CAMERA),
+            "VCAMERADIR": str(self.camera),
+            "HOME": str(folder),
+        }
+        self.analysis, self.process = "fruit_px = 50\n", None
         self.camera.mkdir(exist_ok=True)
         if photo:
             shutil.copy(photo, self.camera / "photo.jpg")
@@ -144,7 +177,9 @@ class Unit:
     def configure(self, settings="every = '1s'", hub="every = '1s'", data=None):
         """`settings` goes on from the [schedule] heading."""
         self.data = data or self.data
-        self.config.write_text(f"data = '{self.data}'\n[analysis]\nfruit_px = 50\n[hub]\n{self.hub}{hub}\n[schedule]\n{settings}\n")
+        self.config.write_text(
+            f"data = '{self.data}'\n[analysis]\n{self.analysis}[hub]\n{self.hub}{hub}\n[schedule]\n{settings}\n"
+        )
 
     def start(self, *settings, prefix=(), **options):
         self.configure(*settings, **options)

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from harness import MEASUREMENTS, PROGRAM, detect, eventually, orchardcam, query
 
 
@@ -24,11 +25,14 @@ def test_from_the_shutter_to_the_hub(unit, hub, photo):
     unit.stop()
 
 
-@pytest.mark.parametrize("fault, message", [("hang", "did not finish within 1 s"), ("no photo", "did not fire"), ("cut short", "cut short")])
+@pytest.mark.parametrize(
+    "fault, message", [("hang", "did not finish within 1 s"), ("empty file", "sent no JPEG"), ("cut short", "cut short")]
+)
 def test_camera_faults_are_reported_and_pass(unit, hub, photo, fault, message):
     file = unit.camera / "photo.jpg"
     file.unlink()
-    if fault == "hang":
+    # With no photo to take, the virtual camera does not answer.
+    if fault == "empty file":
         os.mkfifo(file)
     elif fault == "cut short":
         file.write_bytes(photo.read_bytes()[:20_000])
@@ -64,7 +68,12 @@ def test_a_low_battery_on_a_serial_port_puts_off_analysis_and_tells_the_hub(unit
 
 def test_an_idle_daemon_is_small_and_asleep(unit, hub):
     unit.start("at = ['00:00']", "")
-    eventually(lambda: query(hub.replica(), "SELECT 1 FROM pictures WHERE delivered") and list((unit.data / "backups").glob("*.db")))
+    eventually(
+        lambda: (
+            query(hub.replica(), "SELECT 1 FROM pictures WHERE delivered")
+            and list((unit.data / "backups").glob("*.db"))
+        )
+    )
     time.sleep(1)
 
     def measure(name, files):
@@ -81,7 +90,9 @@ def test_an_idle_daemon_is_small_and_asleep(unit, hub):
 def test_pictures_stop_at_the_budget_and_measurements_go_on(unit, hub):
     unit.start("every = '1s'", "every = '1s'\nmonthly_mb = 1\noriginals = true")
     eventually(lambda: unit.status().get("month_bytes", 0) > 700_000)
-    pictures, photos = (query(hub.replica(), f"SELECT count(*) FROM {what}") for what in ("pictures WHERE delivered", "photos"))
+    pictures, photos = (
+        query(hub.replica(), f"SELECT count(*) FROM {what}") for what in ("pictures WHERE delivered", "photos")
+    )
     eventually(lambda: query(hub.replica(), "SELECT count(*) FROM photos")[0][0] > photos[0][0] + 1)
     assert query(hub.replica(), "SELECT count(*) FROM pictures WHERE delivered") == pictures != [(0,)]
 
@@ -89,8 +100,12 @@ def test_pictures_stop_at_the_budget_and_measurements_go_on(unit, hub):
 def test_doctor_checks_each_part_and_says_how_to_mend(unit, tmp_path):
     unit.configure()
     unit.data.mkdir()
-    printed = orchardcam("doctor", "--config", unit.config, "--picture", tmp_path / "shot.jpg", env=unit.environment, status=None).stdout
-    assert all(re.search(rf"^ok +{subject} ", printed, re.M) for subject in ("Camera", "Clock", "Disk", "Battery", "Hub")), printed
+    printed = orchardcam(
+        "doctor", "--config", unit.config, "--picture", tmp_path / "shot.jpg", env=unit.environment, status=None
+    ).stdout
+    assert all(
+        re.search(rf"^ok +{subject} ", printed, re.M) for subject in ("Camera", "Clock", "Disk", "Battery", "Hub")
+    ), printed
     assert re.search(r"Test shot +\d\d fruit", printed) and (tmp_path / "shot.jpg").exists()
     unit.hub = unit.hub.replace("token = '", "token = 'x")
     unit.configure("[camera]\nserial = '404'")

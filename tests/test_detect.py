@@ -6,17 +6,24 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+
 from harness import detect, middle, orchardcam, rows
 
 
 def test_fruit_is_found_where_it_was_drawn(photos, photo):
-    truth = [row for row in rows((photos / "truth.csv").read_text()) if row["image"] == photo.name and float(row["visible"]) > 0.7]
+    truth = [
+        row
+        for row in rows((photos / "truth.csv").read_text())
+        if row["image"] == photo.name and float(row["visible"]) > 0.7
+    ]
     fruit = detect("--fruit-px", 50, photo)[0]["fruit"]
     assert len(truth) > 10
     for row in truth:
         nearest = min(fruit, key=lambda one: math.dist(one["center"], middle(row)))
         assert nearest["radius_px"] == pytest.approx((float(row["x1"]) - float(row["x0"])) / 2, rel=0.12)
-        assert cv2.contourArea(np.float32(nearest["outline"])) == pytest.approx(math.pi * nearest["radius_px"] ** 2, rel=0.01)
+        assert cv2.contourArea(np.float32(nearest["outline"])) == pytest.approx(
+            math.pi * nearest["radius_px"] ** 2, rel=0.01
+        )
 
 
 def test_a_fruit_on_any_seam_is_reported_once_and_whole(photo, tmp_path):
@@ -30,7 +37,11 @@ def test_a_fruit_on_any_seam_is_reported_once_and_whole(photo, tmp_path):
         canvas[place - 45 : place + 45, place - 45 : place + 45] = patch
         cv2.imwrite(tmp_path / f"{place}.png", canvas)
     for place, found in zip(places, detect("--fruit-px", 50, tmp_path), strict=True):
-        here = [one["radius_px"] for one in found["fruit"] if math.dist(one["center"], (place, place)) < 0.8 * best["radius_px"]]
+        here = [
+            one["radius_px"]
+            for one in found["fruit"]
+            if math.dist(one["center"], (place, place)) < 0.8 * best["radius_px"]
+        ]
         assert here == [pytest.approx(best["radius_px"], rel=0.04)]
 
 
@@ -44,7 +55,9 @@ def test_photos_as_cameras_leave_them(photo, tmp_path):
     cv2.imwrite(tmp_path / "b.JPG", pixels, [cv2.IMWRITE_JPEG_PROGRESSIVE, 1])
     turned = cv2.imencode(".jpg", cv2.rotate(pixels, cv2.ROTATE_90_COUNTERCLOCKWISE))[1].tobytes()
     exif = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, 0x112, 3, 1, 6, 0)
-    (tmp_path / "c.jpeg").write_bytes(turned[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + turned[2:] + b"trailer")
+    (tmp_path / "c.jpeg").write_bytes(
+        turned[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + turned[2:] + b"trailer"
+    )
     cv2.imwrite(tmp_path / "d.jpg", cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY))
     cv2.imwrite(tmp_path / "e.png", pixels[:1, :1])
     best = detect("--fruit-px", 50, photo)[0]["fruit"][0]

@@ -11,8 +11,9 @@ import time
 import openpyxl
 import pytest
 import requests
-from harness import PASSWORD, Hub, Unit, eventually, orchardcam, query, report, rows, secret
 from playwright.sync_api import expect, sync_playwright
+
+from harness import PASSWORD, Hub, Unit, certificate, eventually, orchardcam, query, report, rows, secret
 
 DAY = "2026-09-16"
 
@@ -61,7 +62,9 @@ def test_a_grower_reads_taps_and_downloads(browser, hub, calibrated, width, tmp_
 
     files = {label: download(page, label, tmp_path) for label in ("HTML", "PDF", "XLSX", "CSV", "JSON")}
     assert "Under target" in subprocess.check_output(["pdftotext", files["PDF"], "-"], text=True)
-    assert openpyxl.load_workbook(files["XLSX"])["Fruit"]["F2"].value == float(rows(files["CSV"].read_text())[0]["diameter"])
+    assert openpyxl.load_workbook(files["XLSX"])["Fruit"]["F2"].value == float(
+        rows(files["CSV"].read_text())[0]["diameter"]
+    )
     assert json.loads(files["JSON"].read_text()) == report(calibrated, DAY)
     orchardcam("report", "--data", calibrated, "--date", DAY, "--out", tmp_path / "own.html")
     assert files["HTML"].read_text() == (tmp_path / "own.html").read_text()
@@ -75,7 +78,10 @@ def test_names_stay_text(browser, hub, calibrated, name, tmp_path):
     for path in ("/", "/admin", "/units/1/entries", "/units/1/technician", "/units/1"):
         page.goto(hub.url + path)
         expect(page.locator("body")).to_contain_text(name)
-        assert "<script>alert" not in requests.get(hub.url + path, cookies={c["name"]: c["value"] for c in page.context.cookies()}).text
+        assert (
+            "<script>alert"
+            not in requests.get(hub.url + path, cookies={c["name"]: c["value"] for c in page.context.cookies()}).text
+        )
     assert rows(download(page, "CSV", tmp_path).read_text())[0]["block"] == ("'=1+1" if name == "=1+1" else name)
     cell = openpyxl.load_workbook(download(page, "XLSX", tmp_path))["Summary"]["A1"]
     assert (cell.value, cell.data_type) == (name, "s")
@@ -102,7 +108,10 @@ def test_nobody_sees_another_farm(hub, data):
     pick = {"action": "work", "work": "pick", "date": DAY}
     assert other.post(hub.url + "/units/1/entries", pick).status_code == 404
     assert other.post(hub.url + "/admin", {"action": "revoke", "id": 1}).status_code == 404
-    assert owner.post(hub.url + "/units/1/entries", pick, headers={"Origin": "https://elsewhere.example"}).status_code == 403
+    assert (
+        owner.post(hub.url + "/units/1/entries", pick, headers={"Origin": "https://elsewhere.example"}).status_code
+        == 403
+    )
     assert query(hub.replica(), "SELECT * FROM notes") == []
 
 
@@ -121,7 +130,10 @@ def test_invitations_resets_limits_and_secrets(hub):
         assert hidden.encode() not in stored
     admin.post(hub.url + "/admin", {"action": "reset", "id": 2})
     assert grower.get(hub.url + "/api/v1/units").status_code == 401
-    attempts = [requests.post(hub.url + "/sign-in", {"name": "admin", "password": word}).status_code for word in ["wrong"] * 8 + [PASSWORD]]
+    attempts = [
+        requests.post(hub.url + "/sign-in", {"name": "admin", "password": word}).status_code
+        for word in ["wrong"] * 8 + [PASSWORD]
+    ]
     assert attempts == [401] * 8 + [429]
 
 
@@ -130,7 +142,11 @@ def test_entries_and_settings_reach_the_unit_and_refusals_show(browser, hub, uni
     eventually(lambda: query(hub.replica(), "SELECT 1 FROM pictures WHERE kind = 'preview' AND delivered"))
     hub.signed_in("grower", "--farm", "Hill")
     page = sign_in(browser, hub, "/units/1/entries")
-    for fields, button in [({"Target size": "80,5"}, "Save plan"), ({"Fruit number": "1", "Diameter": "70"}, "Save reading"), ({}, "Save work")]:
+    for fields, button in [
+        ({"Target size": "80,5"}, "Save plan"),
+        ({"Fruit number": "1", "Diameter": "70"}, "Save reading"),
+        ({}, "Save work"),
+    ]:
         for label, value in fields.items():
             page.get_by_label(label).fill(value)
         page.get_by_role("button", name=button).click()
@@ -141,10 +157,15 @@ def test_entries_and_settings_reach_the_unit_and_refusals_show(browser, hub, uni
     page.get_by_label("The last usable photo").fill("2100-01-01")
     page.get_by_role("button", name="Ask for the original").click()
     page.get_by_role("button", name="Ask for a check-up").click()
-    eventually(lambda: page.reload() and page.locator("td:text-is('Done')").count() == 6 and page.locator("li a").count())
+    eventually(
+        lambda: page.reload() and page.locator("td:text-is('Done')").count() == 6 and page.locator("li a").count()
+    )
     expect(page.locator("td.off", has_text="Refused")).to_contain_text("schedule.every")
     assert page.locator("img").evaluate("image => image.naturalWidth") > 700
-    assert page.request.get(hub.url + page.locator("li a").get_attribute("href")).body() == (unit.camera / "photo.jpg").read_bytes()
+    assert (
+        page.request.get(hub.url + page.locator("li a").get_attribute("href")).body()
+        == (unit.camera / "photo.jpg").read_bytes()
+    )
     own = report(unit.data, time.strftime("%Y-%m-%d", time.gmtime()))
     assert (own["target_mm"], own["calibrated"], own["variety"]) == (80.5, True, "Gala")
 
@@ -181,8 +202,13 @@ def test_a_warning_goes_out_once_on_each_channel_and_heads_the_fleet(data, tmp_p
     admin = hub.signed_in("admin", "--admin")
     fleet = admin.get(hub.url).text
     assert fleet.index("North") < fleet.index("A quiet block")
-    warnings = [warning["message"] for unit in admin.get(hub.url + "/api/v1/units").json() for warning in unit["warnings"]]
-    admin.post(hub.url + "/admin", {"action": "alerts", "id": 1, "email": "grower@example.org", "webhook": f"http://{serve(Webhook, cleanup)}"})
+    warnings = [
+        warning["message"] for unit in admin.get(hub.url + "/api/v1/units").json() for warning in unit["warnings"]
+    ]
+    admin.post(
+        hub.url + "/admin",
+        {"action": "alerts", "id": 1, "email": "grower@example.org", "webhook": f"http://{serve(Webhook, cleanup)}"},
+    )
     eventually(lambda: len(hooks) > len(warnings))
     time.sleep(2.5)
     assert warnings and [hook["text"] for hook in hooks[1:]] == warnings
@@ -191,16 +217,14 @@ def test_a_warning_goes_out_once_on_each_channel_and_heads_the_fleet(data, tmp_p
 
 def test_tls_is_checked_and_nothing_listens_in_the_clear(photo, tmp_path, cleanup):
     assert "unencrypted" in orchardcam("hub", "--data", tmp_path / "open", "--listen", "0.0.0.0:0", status=1).stderr
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=hub", "-keyout", key, "-out", certificate, *extensions], check=True, capture_output=True)
-    hub = cleanup.enter_context(Hub(tmp_path / "hub", "--tls-cert", certificate, "--tls-key", key))
+    chain, key = certificate(tmp_path)
+    hub = cleanup.enter_context(Hub(tmp_path / "hub", "--tls-cert", chain, "--tls-key", key))
     unit = cleanup.enter_context(Unit(tmp_path, photo, hub.url, hub.enrol()))
     unit.start("at = ['00:00']")
     eventually(lambda: "certificate" in unit.faults())
     unit.stop()
     assert not hub.replica().exists()
-    unit.start("at = ['00:00']", f"every = '1s'\nca_file = '{certificate}'")
+    unit.start("at = ['00:00']", f"every = '1s'\nca_file = '{chain}'")
     eventually(lambda: query(hub.replica(), "SELECT 1 FROM sightings"))
 
 
@@ -222,7 +246,12 @@ def test_pictures_can_live_in_an_s3_bucket(data, tmp_path, cleanup, monkeypatch)
         def do_GET(self):
             self.answer(objects[self.path])
 
-    settings = {"ENDPOINT": f"http://{serve(Bucket, cleanup)}", "ALLOW_HTTP": "true", "ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b"}
+    settings = {
+        "ENDPOINT": f"http://{serve(Bucket, cleanup)}",
+        "ALLOW_HTTP": "true",
+        "ACCESS_KEY_ID": "a",
+        "SECRET_ACCESS_KEY": "b",
+    }
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
     for name, value in settings.items():

@@ -4,18 +4,28 @@ import cv2
 import numpy as np
 import pycocotools.mask
 import pytest
-from harness import orchardcam
 from pycocotools.coco import COCO
 
-POLYGON = {"shape_attributes": {"name": "polygon", "all_points_x": [20, 60, 60, 20], "all_points_y": [10, 10, 40, 40]}, "region_attributes": {}}
+from harness import orchardcam
+
+POLYGON = {
+    "shape_attributes": {"name": "polygon", "all_points_x": [20, 60, 60, 20], "all_points_y": [10, 10, 40, 40]},
+    "region_attributes": {},
+}
 MASK = np.zeros((100, 200), np.uint8, order="F")
 MASK[10:40, 20:60] = 1
 PACKED = {"size": [100, 200], "counts": pycocotools.mask.encode(MASK)["counts"].decode()}
 FORMATS = {
-    "coco.json": json.dumps({"images": [{"id": 4, "file_name": "C:\\old\\a.jpg"}], "annotations": [{"image_id": 4, "bbox": [20, 10, 40, 30], "segmentation": PACKED}]}),
+    "coco.json": json.dumps(
+        {
+            "images": [{"id": 4, "file_name": "C:\\old\\a.jpg"}],
+            "annotations": [{"image_id": 4, "bbox": [20, 10, 40, 30], "segmentation": PACKED}],
+        }
+    ),
     "via1.json": json.dumps({"a.jpg1": {"filename": "a.jpg", "regions": {"0": POLYGON}}}),
     "via2.json": json.dumps({"_via_img_metadata": {"a.jpg1": {"filename": "a.jpg", "regions": [POLYGON]}}}),
-    "a.xml": "<annotation><object><name>Fruit</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>40</ymax></bndbox></object></annotation>",
+    "a.xml": "<annotation><object><name>Fruit</name>"
+    "<bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>40</ymax></bndbox></object></annotation>",
     "a.txt": "\ufeff0 0.2 0.25 0.2 0.3\r\n\r\n",
 }
 
@@ -45,7 +55,19 @@ def test_scenes_are_seeded_and_their_masks_exact(tmp_path):
         picture = cv2.circle(np.full((90, 90, 4), (*colour[:3], 0), np.uint8), (45, 45), 40, colour, -1)
         cv2.imwrite(tmp_path / "parts" / name / "a.png", picture)
     for out, seed in [("a", 1), ("b", 1), ("c", 2)]:
-        orchardcam("synth", "--cutouts", tmp_path / "parts", "--preset", "paper", "--count", 3, "--seed", seed, "--out", tmp_path / out)
+        orchardcam(
+            "synth",
+            "--cutouts",
+            tmp_path / "parts",
+            "--preset",
+            "paper",
+            "--count",
+            3,
+            "--seed",
+            seed,
+            "--out",
+            tmp_path / out,
+        )
     a, b, c = ((tmp_path / out / "images/000002.jpg").read_bytes() for out in "abc")
     assert a == b != c
 

@@ -1,6 +1,7 @@
 """The daemon among its real neighbours: ModemManager, a slow link and systemd."""
 
 import os
+import platform
 import re
 import shutil
 import socketserver
@@ -8,7 +9,9 @@ import subprocess
 import threading
 import time
 
-from harness import MEASUREMENTS, ROOT, VIRTUAL_CAMERA, Hub, Unit, eventually, needs, query
+import pytest
+
+from harness import MEASUREMENTS, PROGRAM, ROOT, VIRTUAL_CAMERA, Hub, Unit, eventually, needs, private_network, query
 
 MODEM = {
     "+CGMI": "Scripted",
@@ -49,7 +52,9 @@ def test_real_modemmanager_connects_a_scripted_modem(unit, hub, tmp_path, cleanu
                     if command.startswith("+CGDCONT=1"):
                         contexts.append(command.replace("=", ": ") + ',"0.0.0.0",0,0')
                     answer = "\r\n".join(contexts[-1:]) if command == "+CGDCONT?" else MODEM.get(command, "")
-                    known = answer or command == "+CGDCONT?" or not (command.endswith("?") or command.startswith("+CRSM"))
+                    known = (
+                        answer or command == "+CGDCONT?" or not (command.endswith("?") or command.startswith("+CRSM"))
+                    )
                     ending = "CONNECT" if command.startswith("D") else "OK" if known else "ERROR"
                     answer = answer.format(time=time.strftime("%y/%m/%d,%H:%M:%S", time.gmtime()))
                     self.request.sendall((f"\r\n{answer}\r\n" * bool(answer) + f"\r\n{ending}\r\n").encode())
@@ -65,28 +70,40 @@ def test_real_modemmanager_connects_a_scripted_modem(unit, hub, tmp_path, cleanu
     address = bus.stdout.readline().strip()
     (tmp_path / "nmcli").write_text(NMCLI)
     (tmp_path / "nmcli").chmod(0o755)
-    unit.environment |= {"DBUS_SESSION_BUS_ADDRESS": address, "DBUS_SYSTEM_BUS_ADDRESS": address, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    unit.environment |= {
+        "DBUS_SESSION_BUS_ADDRESS": address,
+        "DBUS_SYSTEM_BUS_ADDRESS": address,
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+    }
     offered = subprocess.check_output(["/usr/sbin/ModemManager", "--help-all"], text=True)
     flags = ["--test-session", "--test-enable", "--no-auto-scan", "--test-no-udev", "--test-no-suspend-resume"]
-    manager = subprocess.Popen(["/usr/sbin/ModemManager", *(flag for flag in flags if flag in offered)], env=unit.environment)
+    manager = subprocess.Popen(
+        ["/usr/sbin/ModemManager", *(flag for flag in flags if flag in offered)], env=unit.environment
+    )
     cleanup.callback(manager.kill)
     name = "org.freedesktop.ModemManager1"
-    add_modem = ["busctl", f"--address={address}", "call", name, "/" + name.replace(".", "/"), name + ".Test", "SetProfile"]
+    add_modem = [
+        "busctl",
+        f"--address={address}",
+        "call",
+        name,
+        "/" + name.replace(".", "/"),
+        name + ".Test",
+        "SetProfile",
+    ]
     eventually(lambda: subprocess.run([*add_modem, "ssas", "fake", "generic", "1", port]).returncode == 0, 20)
 
     unit.start("at = ['00:00']\n[modem]\napn = 'orchard.example'")
     eventually(lambda: query(hub.replica(), MEASUREMENTS))
-    assert any("orchard.example" in command for command in commands) and any(command.startswith("D*99") for command in commands)
+    assert any("orchard.example" in command for command in commands) and any(
+        command.startswith("D*99") for command in commands
+    )
     assert eventually(lambda: unit.status()["health"]["signal_percent"]) == 54
 
 
 def test_at_64_kbit_measurements_go_first_and_a_cut_picture_resumes(photo, tmp_path, cleanup):
-    name = f"orchardcam-{os.getpid()}"
-    needs("ip", "netns", "add", name)
-    cleanup.callback(subprocess.run, ["ip", "netns", "delete", name])
-    inside = ["ip", "netns", "exec", name]
-    needs(*inside, "ip", "link", "set", "lo", "up", "mtu", 1500)
-    needs(*inside, *"tc qdisc add dev lo root tbf rate 64kbit burst 4k latency 5s".split())
+    inside = private_network(cleanup)
+    needs(*inside, "sh", "-c", "tc qdisc add dev lo root tbf rate 64kbit burst 4k latency 5s")
     hub = cleanup.enter_context(Hub(tmp_path / "hub", prefix=inside))
     unit = cleanup.enter_context(Unit(tmp_path, photo, hub.url, hub.enrol()))
     unit.start("at = ['00:00']", prefix=inside)
@@ -102,23 +119,61 @@ def test_at_64_kbit_measurements_go_first_and_a_cut_picture_resumes(photo, tmp_p
     assert used < sum(map(len, pictures.values())) - had / 2
 
 
-def test_the_service_is_hardened():
-    subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=30", ROOT / "systemd/orchardcam.service"], check=True)
+@pytest.fixture(scope="module")
+def package():
+    architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+    subprocess.run([ROOT / "cross/deb.sh", architecture, PROGRAM.parent], check=True)
+    return next((ROOT / "target/dist").glob(f"*_{architecture}.deb"))
 
 
-def test_systemd_starts_it_feeds_the_watchdog_and_restarts_a_hang(photo, tmp_path, cleanup):
+@pytest.fixture
+def installed(package, tmp_path, cleanup):
+    """A bare Debian root with the package installed."""
     needs("unshare", "--mount", "--net", "true")
     pristine = ROOT / "target/systemd-root.tar"
     if not pristine.exists():
-        suite = re.search("VERSION_CODENAME=(.*)", open("/etc/os-release").read())[1]  # noqa: SIM115
-        build = ["mmdebstrap", "--quiet", "--variant=essential", "--include=systemd,libgphoto2-6", suite, f"{pristine}.tar"]
+        suite, packages = platform.freedesktop_os_release()["VERSION_CODENAME"], "systemd,libgphoto2-6,ca-certificates"
+        build = ["mmdebstrap", "--quiet", "--variant=essential", f"--include={packages}", suite, f"{pristine}.tar"]
         subprocess.run(build, check=True, stdin=subprocess.DEVNULL)
         os.rename(f"{pristine}.tar", pristine)
     root = tmp_path / "root"
     root.mkdir()
     cleanup.callback(shutil.rmtree, root)
     subprocess.run(["tar", "-xf", pristine, "-C", root, "--exclude=./dev/*"], check=True)
-    subprocess.run([ROOT / "scripts/install.sh", root], check=True)
+    shutil.copy(package, root / "new.deb")
+    run_in(root, "dpkg", "--install", "/new.deb")
+    return root
+
+
+def run_in(root, *command):
+    run = ["systemd-nspawn", "-qD", root, "--register=no", "--keep-unit", "--private-network", "--pipe", *command]
+    return subprocess.check_output(run, text=True, stdin=subprocess.DEVNULL)
+
+
+def test_the_package_runs_the_demo_and_keeps_data_through_upgrade_and_purge(installed):
+    data, settings = installed / "var/lib/orchardcam", installed / "etc/orchardcam/orchardcam.toml"
+    run_in(installed, "orchardcam", "demo", "--data", "/var/lib/orchardcam")
+    assert "Demo block" in (data / "report.html").read_text()
+    assert (installed / "usr/share/man/man1/orchardcam-provision.1.gz").exists()
+    assert "provision" in (installed / "usr/share/bash-completion/completions/orchardcam.bash").read_text()
+    assert settings.stat().st_mode & 0o777 == 0o640
+    database = (data / "orchard.db").read_bytes()
+    settings.write_text("# mine")
+    run_in(installed, "dpkg", "--install", "/new.deb")
+    assert settings.read_text() == "# mine"
+    run_in(installed, "dpkg", "--purge", "orchardcam")
+    assert (data / "orchard.db").read_bytes() == database and not (installed / "usr/bin/orchardcam").exists()
+
+
+def test_the_service_is_hardened():
+    subprocess.run(
+        ["systemd-analyze", "security", "--offline=true", "--threshold=30", ROOT / "systemd/orchardcam.service"],
+        check=True,
+    )
+
+
+def test_systemd_starts_it_feeds_the_watchdog_and_restarts_a_hang(installed, photo, cleanup):
+    root = installed
     shutil.copytree(VIRTUAL_CAMERA, root / "opt/ports")
     (root / "opt/camera").mkdir()
     shutil.copy(photo, root / "opt/camera")

@@ -169,7 +169,7 @@ impl Folder {
         let store = loop {
             match if vanished { None } else { Some(open_sound()) } {
                 Some(Ok(store)) => break store,
-                Some(Err(error)) if !store::is_damage(&error) && !(after_rollback && error.is::<store::TooNew>()) => {
+                Some(Err(error)) if !(store::is_damage(&error) || after_rollback && error.is::<store::TooNew>()) => {
                     return Err(error);
                 }
                 _ => vanished = false,

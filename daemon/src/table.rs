@@ -26,6 +26,12 @@ fn plain(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase()
 }
 
+/// The reader places a record before the line ends and empty lines that lead up to it.
+fn line_of(text: &str, position: &csv::Position) -> u64 {
+    let skipped = text.as_bytes()[position.byte() as usize..].iter().take_while(|byte| b"\r\n".contains(byte));
+    position.line() + skipped.filter(|&&byte| byte == b'\n').count() as u64
+}
+
 impl<const N: usize> Table<N> {
     pub fn read(path: &Path, names: [&'static str; N]) -> Result<Self> {
         Self::read_some(path, names, N)
@@ -65,7 +71,7 @@ impl<const N: usize> Table<N> {
             for record in records {
                 let record = record?;
                 let (line, fields) = (
-                    record.position().map_or(0, csv::Position::line),
+                    record.position().map_or(0, |position| line_of(text, position)),
                     columns
                         .each_ref()
                         .map(|found| found.first().and_then(|&at| record.get(at)).unwrap_or("").to_owned()),

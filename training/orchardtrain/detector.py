@@ -117,7 +117,8 @@ def proposal_loss(logits: Tensor, boxes: Tensor, cells: Tensor, labels: Tensor) 
     # Each fruit weighs about the same, however many cells it covers.
     weight = (STRIDE**2 / take(reach, nearest).prod(-1)).sqrt()
     fit = generalized_box_iou_loss(boxes[positive], wanted[positive][:, :4]) * weight[positive]
-    return (2 * (focal * counted).sum() + 1.5 * fit.sum()) / positive.sum().clamp(min=8)
+    total: Tensor = 2 * (focal * counted).sum() + 1.5 * fit.sum()
+    return total / positive.sum().clamp(min=8)
 
 
 def loss(detector: Detector, pixels: Tensor, labels: Tensor) -> Tensor:

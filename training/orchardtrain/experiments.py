@@ -63,12 +63,17 @@ def deepfruits(options: argparse.Namespace, extra: list[str]) -> None:
 def fusion(options: argparse.Namespace, extra: list[str]) -> None:
     """Colour, near-infrared, early and late fusion, on drawn scenes with a simulated near-infrared channel."""
     sets = {name: options.out / name / "labels.json" for name in ("train", "test")}
-    for (labels, count, seed) in zip(sets.values(), (80, 30), (1, 2), strict=True):
+    for labels, count, seed in zip(sets.values(), (80, 30), (1, 2), strict=True):
         if not labels.exists():
             orchardcam("synth", "--nir", "--count", count, "--seed", seed, "--out", labels.parent)
     data = [sets["train"], "--validate", sets["test"], "--start", APPLE, *extra]
-    scores = {light: train(options.out / light, *data, "--light", light) for light in ("colour", "nir", "early", "late")}
-    table(["light", "F1", "AP", "labelled"], [[k, s["f1"], s["average_precision"], s["labelled"]] for k, s in scores.items()])
+    scores = {
+        light: train(options.out / light, *data, "--light", light) for light in ("colour", "nir", "early", "late")
+    }
+    table(
+        ["light", "F1", "AP", "labelled"],
+        [[k, s["f1"], s["average_precision"], s["labelled"]] for k, s in scores.items()],
+    )
 
 
 def scenes(options: argparse.Namespace, extra: list[str]) -> None:
@@ -85,11 +90,15 @@ def scenes(options: argparse.Namespace, extra: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="orchardexperiment", description=__doc__, epilog="Other options go to orchardtrain.")
+    parser = argparse.ArgumentParser(
+        prog="orchardexperiment", description=__doc__, epilog="Other options go to orchardtrain."
+    )
     choices = parser.add_subparsers(required=True)
     commands = {}
     for experiment in (deepfruits, fusion, scenes):
-        command = commands[experiment] = choices.add_parser(experiment.__name__, help=experiment.__doc__, allow_abbrev=False)
+        command = commands[experiment] = choices.add_parser(
+            experiment.__name__, help=experiment.__doc__, allow_abbrev=False
+        )
         command.add_argument("--out", type=Path, required=True, help="a folder for the models")
         command.set_defaults(run=experiment)
     commands[deepfruits].add_argument("data", type=Path, help="a folder for each fruit, with train.json and test.json")

@@ -3,6 +3,7 @@
 import copy
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -29,7 +30,9 @@ def quantize(graph: onnx.GraphProto) -> None:
         graph.initializer.append(numpy_helper.from_array(np.rint(weights / scale).astype(np.int8), f"{name}.int8"))
         graph.initializer.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}.scale"))
         graph.node.insert(0, onnx.helper.make_node("Mul", [f"{name}.steps", f"{name}.scale"], [name]))
-        graph.node.insert(0, onnx.helper.make_node("Cast", [f"{name}.int8"], [f"{name}.steps"], to=onnx.TensorProto.FLOAT))
+        graph.node.insert(
+            0, onnx.helper.make_node("Cast", [f"{name}.int8"], [f"{name}.steps"], to=onnx.TensorProto.FLOAT)
+        )
 
 
 class Exported(nn.Module):
@@ -50,13 +53,14 @@ class Exported(nn.Module):
 def write_graph(network: nn.Module, shape: tuple[int, ...], file: Path) -> None:
     network = Exported(copy.deepcopy(network)).eval()
     fold_batch_norms(network)
-    network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network.to(memory_format=torch.contiguous_format)
     program = torch.onnx.export(network, (torch.zeros(shape),), dynamo=True, opset_version=18, verbose=False)
     assert program is not None
     model = program.model_proto
     graph = model.graph
     # The exporter's notes hold the paths of the machine that ran it.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
     quantize(graph)

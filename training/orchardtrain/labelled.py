@@ -66,7 +66,9 @@ def paired(photos: list[Photo]) -> list[Photo]:
     """Finds and registers each photo's near-infrared companion."""
     lines = orchardcam("register", *(photo.path for photo in photos)).splitlines() if photos else []
     pairs = map(json.loads, lines)
-    return [replace(p, nir=(Path(pair["nir"]), np.array(pair["matrix"]))) for p, pair in zip(photos, pairs, strict=True)]
+    return [
+        replace(p, nir=(Path(pair["nir"]), np.array(pair["matrix"]))) for p, pair in zip(photos, pairs, strict=True)
+    ]
 
 
 def read_coco(file: Path, leaves: bool = False) -> list[Photo]:

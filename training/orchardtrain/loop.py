@@ -73,9 +73,13 @@ def fit(
         losses.append(value.item())
         if step % CHECKPOINT_STEPS == 0 or step == steps:
             partial = checkpoint.with_suffix(".partial")
-            torch.save({"network": state, "optimiser": optimiser.state_dict(), "average": average, "step": step}, partial)
+            torch.save(
+                {"network": state, "optimiser": optimiser.state_dict(), "average": average, "step": step}, partial
+            )
             partial.replace(checkpoint)
             pace = (time.process_time() - started) / (step - first)
-            log.info("%s: step %d of %d, loss %.3f, %.2f CPU s a step", checkpoint.stem, step, steps, np.mean(losses), pace)
+            log.info(
+                "%s: step %d of %d, loss %.3f, %.2f CPU s a step", checkpoint.stem, step, steps, np.mean(losses), pace
+            )
             losses.clear()
     network.cpu().load_state_dict(average)

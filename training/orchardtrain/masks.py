@@ -80,7 +80,9 @@ def loss(head: MaskHead, crops: Tensor, masks: Tensor, whole_known: Tensor) -> T
     shares = logits.sigmoid()
     shared, areas = (shares * masks).sum((2, 3)), (shares + masks).sum((2, 3))
     missed = 1 - shared / (areas - shared + 1)
-    total: Tensor = 4 * whole.mean() + 2 * errors[:, 1].mean() + (missed[:, 0] * known).mean() + 0.3 * missed[:, 1].mean()
+    total: Tensor = (
+        4 * whole.mean() + 2 * errors[:, 1].mean() + (missed[:, 0] * known).mean() + 0.3 * missed[:, 1].mean()
+    )
     # The radius is what the product measures.
     size_error = ((shares[:, 0].sum((1, 2)) + 1) / (masks[:, 0].sum((1, 2)) + 1)).log().abs()
     return total + (size_error * known).mean()

@@ -174,7 +174,13 @@ def fold_batch_norms(network: nn.Module) -> None:
         elif isinstance(module, nn.BatchNorm2d):
             assert previous is not None and module.running_mean is not None and module.running_var is not None
             previous.weight, previous.bias = nn.utils.fuse_conv_bn_weights(
-                previous.weight, previous.bias, module.running_mean, module.running_var, module.eps, module.weight, module.bias
+                previous.weight,
+                previous.bias,
+                module.running_mean,
+                module.running_var,
+                module.eps,
+                module.weight,
+                module.bias,
             )
             # timm keeps the activation inside its batch norm.
             network.set_submodule(name, getattr(module, "act", nn.Identity()))

@@ -53,7 +53,9 @@ def patches(photos: list[Photo]) -> list[Patch]:
     return found
 
 
-def paste(thing: Patch, size: float, reach: float, pixels: Array, visible: Array, rng: Generator) -> tuple[Array, Array]:
+def paste(
+    thing: Patch, size: float, reach: float, pixels: Array, visible: Array, rng: Generator
+) -> tuple[Array, Array]:
     """Lays a thing over the fruit in the middle. Its size and distance are in fruit diameters."""
     warp = cv2.getRotationMatrix2D(((PATCH - 1) / 2,) * 2, rng.uniform(0, 360), size)
     angle = rng.uniform(0, 2 * np.pi)

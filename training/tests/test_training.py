@@ -1,3 +1,4 @@
+import copy
 import json
 from pathlib import Path
 
@@ -6,10 +7,10 @@ import pytest
 import torch
 from torch import nn
 
-from orchardtrain import detector, export, loop, masks
+from orchardtrain import detector, export, loop, masks, patches, slim
 from orchardtrain.cli import main
 from orchardtrain.labelled import orchardcam, read_coco
-from orchardtrain.nets import CROP, MaskHead
+from orchardtrain.nets import CROP, MaskHead, Trunk
 
 APPLE = Path(__file__).parents[2] / "models/apple"
 
@@ -50,10 +51,42 @@ def test_a_crops_boxes_stay_on_their_fruit():
 
 def test_a_mask_crop_marks_its_visible_fruit(labels):
     rng = np.random.default_rng(0)
-    for patch in masks.patches(read_coco(labels))[:40]:
+    for patch in patches.patches(read_coco(labels))[:40]:
         crop, (whole, visible) = (pair := masks.crop(patch, rng))[0], pair[1].transpose(2, 0, 1) > 127
         assert (visible & ~whole).sum() <= 0.05 * whole.sum()
         assert (visible & (crop[..., 3] > 0)).sum() > 0.6 * visible.sum()
+
+
+def test_pasted_leaves_hide_a_fruit_without_changing_its_whole_outline(labels):
+    fruit = [patch for patch in patches.patches(read_coco(labels)) if patch.visible > 0.95][:2]
+    hidden = patches.covered(fruit, fruit, np.random.default_rng(0))
+    assert len(hidden) > 50 and 0.3 < np.median([patch.visible for patch in hidden]) < 0.7
+    assert all(any((patch.masks[..., 0] == one.masks[..., 0]).all() for one in fruit) for patch in hidden)
+
+
+def test_pruning_keeps_what_the_trunk_computes_better_than_cutting_does():
+    torch.manual_seed(0)
+    wide, samples = Trunk(False), [torch.rand(8, 3, 96, 96) for _ in range(2)]
+    for _ in range(15):
+        wide(samples[0])
+    pruned, cut = copy.deepcopy(wide), copy.deepcopy(wide)
+    slim.prune(pruned, samples)
+    slim.reshape(cut)
+    errors = [(trunk.eval()(samples[1])[0] - wide.eval()(samples[1])[0]).square().mean() for trunk in (pruned, cut)]
+    assert errors[0] < 0.7 * errors[1]
+    cut.load_state_dict(pruned.state_dict())
+
+
+def test_a_model_of_two_classes_learns_to_name_them(labels, tmp_path):
+    coco = json.loads(labels.read_text())
+    coco["categories"] = [{"id": 1, "name": "small"}, {"id": 2, "name": "large"}]
+    for label in coco["annotations"]:
+        label["category_id"] = 1 + (max(label["bbox"][2:]) > 70)
+    (file := labels.with_name("two.json")).write_text(json.dumps(coco))
+    main([str(file), "--out", str(tmp_path / "model"), "--start", str(APPLE), "--detector-steps", "40"])
+    found = json.loads(orchardcam("detect", "--json", "--model", tmp_path / "model", read_coco(labels)[1].path))["fruit"]
+    sizes = {name: [fruit["radius_px"] for fruit in found if fruit["class"] == name] for name in ("small", "large")}
+    assert np.mean(sizes["small"]) < np.mean(sizes["large"])
 
 
 def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
@@ -61,7 +94,7 @@ def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
     head, restored, crops = MaskHead(False), MaskHead(False), torch.rand(8, 4, CROP, CROP)
     for _ in range(20):
         head(crops)
-    export.write_graph(head, (1, 4, CROP, CROP), tmp_path / "head.onnx")
+    export.write_graph(head, (1, CROP, CROP, 4), tmp_path / "head.onnx")
     export.read_graph(restored, tmp_path / "head.onnx")
     assert torch.corrcoef(torch.stack([net.eval()(crops).flatten() for net in (head, restored)]))[0, 1] > 0.98
     assert (tmp_path / "head.onnx").stat().st_size < 1.4 * sum(weights.numel() for weights in head.parameters())
@@ -69,7 +102,19 @@ def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
 
 
 def test_one_command_gives_a_model_that_rust_runs(labels, tmp_path):
-    command = [labels, "--out", tmp_path / "model", "--start", APPLE, "--scenes", 3, "--detector-steps", 3, "--mask-steps", 3]
+    command = [
+        labels,
+        "--out",
+        tmp_path / "model",
+        "--start",
+        APPLE,
+        "--scenes",
+        3,
+        "--detector-steps",
+        3,
+        "--mask-steps",
+        3,
+    ]
     main([*map(str, command), "--validate", str(labels)])
     assert json.loads((tmp_path / "model/scores.json").read_text())["f1"] > 0.5
     assert (tmp_path / "model/trunk.onnx").read_bytes() != (APPLE / "trunk.onnx").read_bytes()

@@ -126,6 +126,19 @@ fn each_fruit_gets_its_fate() {
 }
 
 #[test]
+fn another_kind_of_fruit_is_left_out_only_beside_the_blocks_own() {
+    for (others, left_out) in [(4, 4), (99, 0)] {
+        let name = |record: &mut Record| {
+            let class = |fruit: u32| if fruit < others { "pear" } else { "apple" };
+            record.classes =
+                record.sizes.keys().zip(0..).map(|(&fruit, nth)| (fruit, (class(nth).into(), 1))).collect();
+        };
+        let season = season(|_, _, size| Some(size), name);
+        assert_eq!(season.fruit.iter().filter(|fruit| fruit.fate == Fate::OtherCrop).count(), left_out);
+    }
+}
+
+#[test]
 fn large_fruit_coming_into_view_is_not_growth() {
     let late_and_large = |fruit, day, size: Size| {
         if fruit < 6 { (day >= 20).then_some(Size { radius: 1.3 * size.radius, ..size }) } else { Some(size) }

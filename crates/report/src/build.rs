@@ -63,7 +63,11 @@ impl Report {
         let record = store.season_record(number, day_number(self.date))?;
         let (first, last) = (record.days[0].day, record.days[record.days.len() - 1].day);
         let block = Block { units: self.summary.units, ..block_for(store, first)? };
-        let season = Season::new(&record, &block);
+        let mut season = Season::new(&record, &block);
+        // A caliper reading from after the report's day gives the scale through the sizes of its own day.
+        if let Some(measured_on) = record.last_caliper_day().filter(|&day| day > last) {
+            season.scale = Season::new(&store.season_record(number, measured_on)?, &block).scale;
+        }
         let curve = season.block_curve();
 
         let summary = &mut self.summary;

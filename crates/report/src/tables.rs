@@ -44,7 +44,7 @@ fn fruit(report: &Report) -> Table {
                sizes: [Option<f32>; 2],
                growth: Option<f32>,
                forecast: Option<Estimate>,
- class: &str| {
+               class: &str| {
         let mut row =
             vec![text(&report.title), fruit, text(status), seen.map_or(Cell::Empty, Cell::Date), text(ruler.unit)];
         row.extend(sizes.map(|size| length(ruler, size)));

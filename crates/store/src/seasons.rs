@@ -23,7 +23,9 @@ impl Store {
             Ok(Day { day: row.get(0)?, frame: Rect(0.0, 0.0, row.get(1)?, row.get(2)?), view: read_view(row, 3)? })
         })?;
         let mut record = Record { days, ..Record::default() };
-        let Some((first, last)) = record.days.first().zip(record.days.last()) else { return Ok(record) };
+        let Some((first, last)) = record.days.first().copied().zip(record.days.last().copied()) else {
+            return Ok(record);
+        };
 
         let sql = "SELECT fruit_id, day, x, y, radius_px, width_px, visible, redness, weight, class FROM daily WHERE day BETWEEN ? AND ? AND season = ? ORDER BY day";
         self.rows(sql, params![first.day, last.day, season], |row| {

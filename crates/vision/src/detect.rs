@@ -1,3 +1,4 @@
+use crate::masks::Outlined;
 use crate::model::Light;
 use crate::{Model, Photo, boxes, masks, tiles};
 use anyhow::{Result, ensure};
@@ -32,9 +33,28 @@ pub fn detect(model: &Model, photo: &Photo, fruit_px: f32, min_score: f32) -> Re
         .into_par_iter()
         .map(|candidate| masks::outline(model, photo, candidate))
         .collect::<Result<Vec<_>>>()?;
-    let mut fruit: Vec<Fruit> = outlined.into_iter().flatten().collect();
+    let mut fruit = join_parts(outlined.into_iter().flatten().collect(), fruit_px);
     suppress(&mut fruit, |fruit| fruit.outline.bounds(), SAME_OUTLINE_IOU, fruit_px);
     Ok(fruit)
+}
+
+/// Best first. A fruit takes the best score of its parts.
+fn join_parts(mut found: Vec<Outlined>, usual_size: f32) -> Vec<Fruit> {
+    let shown_area = |found: &Outlined| found.fruit.visible * found.fruit.outline.area();
+    found.sort_by(|a, b| shown_area(b).total_cmp(&shown_area(a)));
+    let (mut kept, mut grid) = (Vec::<Outlined>::new(), Grid::new(usual_size, []));
+    for part in found {
+        let center = part.fruit.outline.centroid();
+        let whole = grid.near(center, usual_size).find(|&other| kept[other].includes(&part));
+        if let Some(Outlined { fruit, .. }) = whole.map(|whole| &mut kept[whole]) {
+            fruit.score = fruit.score.max(part.fruit.score);
+        } else {
+            grid.insert(kept.len(), center);
+            kept.push(part);
+        }
+    }
+    kept.sort_by(|a, b| b.fruit.score.total_cmp(&a.fruit.score));
+    kept.into_iter().map(|found| found.fruit).collect()
 }
 
 /// Drops each item whose box overlaps an earlier one's by more than `iou`.

@@ -4,15 +4,35 @@ use crate::boxes::{Candidate, sigmoid};
 use crate::resample::unit;
 use crate::{Model, Photo};
 use anyhow::Result;
-use geometry::{Fruit, Point, Rect};
+use geometry::{Fruit, Point, Rect, distance};
 
 const OUTLINE_CORNERS: usize = 32;
 /// A whole outline this much larger than its box was cramped in the crop, and gets a second look.
 const CRAMPED: f32 = 1.25;
+/// A detection is a part of another if this share of what shows of it also shows as the other.
+const SAME_FRUIT: f32 = 0.6;
 
-pub(crate) fn outline(model: &Model, photo: &Photo, candidate: Candidate) -> Result<Option<Fruit>> {
+pub(crate) struct Outlined {
+    pub fruit: Fruit,
+    /// The centres of the mask's cells in which the fruit shows.
+    pub shown: Vec<Point>,
+}
+
+impl Outlined {
+    /// A leaf across a fruit can make each side a detection. A fruit behind another is not part of it.
+    pub fn includes(&self, part: &Self) -> bool {
+        let cell = self.fruit.outline.bounds().long_side() / 16.0;
+        let shows = |point: &&Point| {
+            self.fruit.outline.contains(**point) && self.shown.iter().any(|own| distance(*own, **point) < cell)
+        };
+        let sample = part.shown.iter().step_by(part.shown.len() / 16 + 1);
+        sample.clone().filter(shows).count() as f32 > SAME_FRUIT * sample.count() as f32
+    }
+}
+
+pub(crate) fn outline(model: &Model, photo: &Photo, candidate: Candidate) -> Result<Option<Outlined>> {
     let first = look(model, photo, candidate, candidate.bounds)?;
-    match first.as_ref().map(|fruit| fruit.outline.bounds()) {
+    match first.as_ref().map(|found| found.fruit.outline.bounds()) {
         Some(whole) if whole.long_side() > CRAMPED * candidate.bounds.long_side() => {
             Ok(look(model, photo, candidate, whole)?.or(first))
         }
@@ -24,13 +44,13 @@ pub(crate) fn outline(model: &Model, photo: &Photo, candidate: Candidate) -> Res
 pub fn outline_at(model: &Model, photo: &Photo, point: Point, diameter: f32) -> Result<Option<Fruit>> {
     let (mut bounds, mut found) = (Rect::centered(point, diameter, diameter), None);
     for _ in 0..6 {
-        found = look(model, photo, Candidate { score: 1.0, class: 0, bounds }, bounds)?;
+        found = look(model, photo, Candidate { score: 1.0, class: 0, bounds }, bounds)?.map(|found| found.fruit);
         bounds = found.as_ref().map_or(bounds, |fruit| fruit.outline.bounds());
     }
     Ok(found.filter(|fruit| fruit.outline.contains(point)))
 }
 
-fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Result<Option<Fruit>> {
+fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Result<Option<Outlined>> {
     let (side, cells) = (model.mask_head.input[1], 2 * model.mask_head.outputs[0][1]);
     let window_px = model.manifest.crop_context * framed.long_side();
     let window = Rect::centered(framed.center(), window_px, window_px);
@@ -62,6 +82,7 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
         return Ok(None);
     };
 
+    let mut points = Vec::new();
     let (mut inside, mut shown, mut colour) = (0.0, 1e-6, [0.0; 3]);
     for (column, row) in all_cells().filter(|&(x, y)| logit(x, y, 0) > 0.0) {
         let [x, y] = center_of(column, row, cells);
@@ -69,6 +90,7 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
         if let Some(pixel) = photo.pixels.get_pixel_checked(x as u32, y as u32).filter(|_| x >= 0.0 && y >= 0.0) {
             let share = sigmoid(logit(column, row, 1));
             shown += share;
+            points.extend((share > 0.5).then_some([x, y]));
             colour.iter_mut().zip(pixel.0).for_each(|(sum, value)| *sum += share * f32::from(value));
         }
     }
@@ -77,12 +99,15 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
     let outline = corners
         .scaled_about_centroid(contour.radius() / corners.radius().max(1e-3))
         .map(|point| in_photo(point, cells));
-    Ok(Some(Fruit {
-        score: candidate.score,
-        class: candidate.class,
-        visible_box: candidate.bounds,
-        outline,
-        visible: (shown / inside).min(1.0),
-        colour: colour.map(|sum| (sum / shown) as u8),
+    Ok(Some(Outlined {
+        shown: points,
+        fruit: Fruit {
+            score: candidate.score,
+            class: candidate.class,
+            visible_box: candidate.bounds,
+            outline,
+            visible: (shown / inside).min(1.0),
+            colour: colour.map(|sum| (sum / shown) as u8),
+        },
     }))
 }

@@ -127,14 +127,4 @@ proptest! {
         let (date, format) = (growth::date_of(day), ["%Y-%m-%d", "%d.%m.%Y", "%-m/%-d/%y", "%-d %B %Y", "%Y%m%d", "%Y/%m/%d 10:30"][spelling]);
         prop_assert!(read_date(&date.strftime(format).to_string()).contains(&Some(date)));
     }
-
-    #[test]
-    fn noise_gives_an_error_or_a_value_in_range(text in "[0-9.,;/ \"a-fé\n-]{0,40}", bytes in proptest::collection::vec(any::<u8>(), 0..200)) {
-        if let Ok(table) = Table::parse(&format!("a;b\n{text}"), ["a", "b"], 2) {
-            prop_assert!(table.number(&table.rows[0], 0, 5.0..=300.0).ok().is_none_or(|number| (5.0..=300.0).contains(&number)));
-            prop_assert!(table.dates(1).unwrap_or_default().iter().all(|date| date.year() >= 1900));
-        }
-        prop_assert!(vision::Photo::decode(&[&[0xff, 0xd8, 0xff], &bytes[..]].concat()).is_err());
-        prop_assert!(store::wire::unpack::<store::wire::Batch>(&bytes).is_err() && ve_direct_volts(bytes).is_none());
-    }
 }

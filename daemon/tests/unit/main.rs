@@ -1,5 +1,6 @@
 //! The unit's logic without a camera or a detector. The real program is tested from tests/ at the root.
 
+mod fuzz;
 mod inputs;
 mod orchard;
 mod replication;

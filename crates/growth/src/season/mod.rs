@@ -88,6 +88,11 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn last_caliper_day(&self) -> Option<i32> {
+        let day = |one: &Calibration| if let Calibration::Caliper { day, .. } = one { Some(*day) } else { None };
+        self.calibrations.iter().filter_map(day).max()
+    }
+
     /// A fruit's size on a day after its others.
     pub fn add(&mut self, fruit: u32, day: i32, size: Size, class: &str) {
         self.sizes.entry(fruit).or_default().push((day, size));

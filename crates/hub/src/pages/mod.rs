@@ -84,6 +84,7 @@ fn secret(user: &User, title: &str, explanation: &str, secret: &str) -> Page {
 
 /// A posted form.
 #[derive(serde::Deserialize)]
+#[serde(transparent)]
 struct Fields(std::collections::HashMap<String, String>);
 
 impl Fields {

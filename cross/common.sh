@@ -1,0 +1,36 @@
+# Shared by the scripts in this folder, which run from the top of the checkout.
+PATH="$PATH:$HOME/.cargo/bin:/usr/sbin"
+builder=$PWD/target/builder
+mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
+
+[ "$(id -u)" = 0 ] || { echo "$0 needs root, to build in a chroot" >&2; exit 1; }
+
+triple_of() {
+    case "$1" in
+    arm64) echo aarch64-unknown-linux-gnu ;;
+    armhf) echo armv7-unknown-linux-gnueabihf ;;
+    *) echo "the architecture must be arm64 or armhf, not $1" >&2; return 1 ;;
+    esac
+}
+
+# Runs a command in the trixie root, with the checkout at /src and cargo's downloads at /cargo.
+in_builder() {
+    if [ ! -d "$builder" ]; then
+        rm -rf "$builder.partial"
+        mkdir -p target
+        local packages=(rustc-web cargo-web libstd-rust-web-dev:{arm64,armhf} gcc make pkgconf{,:arm64,:armhf} libclang-dev
+            gcc-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-{arm64,armhf}-cross libgphoto2-dev{,:arm64,:armhf}
+            qemu-user qemu-system-arm genimage dosfstools mtools e2fsprogs xz-utils bzip2)
+        mmdebstrap --quiet --mode=root --variant=apt --architectures=amd64,arm64,armhf --skip=check/qemu \
+            --include="${packages[*]}" trixie "$builder.partial" "$mirror" </dev/null
+        mkdir "$builder.partial"/{src,cargo}
+        mv "$builder.partial" "$builder"
+    fi
+    mkdir -p "${CARGO_HOME:-$HOME/.cargo}"
+    unshare --mount sh -ec '
+        root=$1 cargo=$2; shift 2
+        mount --bind . "$root/src"; mount --bind "$cargo" "$root/cargo"
+        mount --rbind /dev "$root/dev"; mount --rbind /proc "$root/proc"
+        exec chroot "$root" env -i -C /src PATH=/usr/bin:/usr/sbin HOME=/tmp CARGO_HOME=/cargo "$@"
+    ' sh "$builder" "${CARGO_HOME:-$HOME/.cargo}" "$@"
+}
