@@ -3,7 +3,7 @@ CARGO := PATH="$$PATH:$$HOME/.cargo/bin" cargo
 PROGRAM := target/release/orchardcam
 PYTHON := .venv/bin/python
 
-.PHONY: build demo test lint bench bench-scale python deb image test-arm test-image
+.PHONY: build demo test lint accuracy bench bench-scale python deb image test-arm test-image
 
 build:
 	@scripts/setup.sh build
@@ -49,6 +49,9 @@ test-arm: deb python
 test-image: image python
 	@scripts/setup.sh test
 	$(PYTHON) -m pytest cross/tests/test_image.py
+
+accuracy: build python
+	$(PYTHON) bench/accuracy.py
 
 bench-scale: build
 	$(CARGO) build --release --locked --workspace --example benchmark

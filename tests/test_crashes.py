@@ -8,6 +8,7 @@ import struct
 import subprocess
 import time
 from collections import defaultdict
+from pathlib import Path
 
 from harness import MEASUREMENTS, Unit, eventually, needs, query
 
@@ -61,7 +62,7 @@ def mount_card(unit, tmp_path, cleanup):
     card = tmp_path / "card.img"
     with card.open("wb") as file:
         file.truncate(600 << 20)
-    needs("mkfs.ext4", "-q", card)
+    needs("mkfs.ext4", "-q", "-E", "lazy_itable_init=0,lazy_journal_init=0", card)
     unit.data.mkdir()
     needs("mount", "-o", "loop", card, unit.data)
     cleanup.callback(subprocess.run, ["umount", "--lazy", unit.data])
@@ -97,3 +98,23 @@ def test_a_disk_that_really_fills_is_survived(unit, hub, tmp_path, cleanup):
     eventually(lambda: unit.status()["photos"] > count + 1)
     unit.stop()
     assert by_photo(before).items() <= settle(unit, hub).items()
+
+
+def test_a_day_writes_little_besides_its_photos(unit, hub, shared, tmp_path, cleanup):
+    mount_card(unit, tmp_path, cleanup)
+    frame, device = shared / "data/full-frame/images/frame.jpg", unit.data.stat().st_dev
+    (unit.camera / "photo.jpg").write_bytes(frame.read_bytes())
+    unit.analysis = ""
+
+    def written():
+        os.sync()
+        return 512 * int(Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat").read_text().split()[6])
+
+    before = written()
+    unit.start("every = '1s'", "every = '5s'")
+    eventually(lambda: unit.log.read_text().count(" fruit\n") >= 12, 200)
+    unit.stop()
+    photos = sum(file.stat().st_size for file in unit.data.glob("*/*_*.jpg"))
+    pictures = {file.name[33:]: file.stat().st_size for file in (unit.data / "pictures").iterdir()}
+    print(f"{photos} bytes of photos and {written() - before - photos} of all else; pictures: {pictures}")
+    assert written() - before - photos < 12e6 and pictures["preview.jpg"] < 150_000

@@ -14,12 +14,12 @@ from harness import MEASUREMENTS, PROGRAM, detect, eventually, orchardcam, query
 
 
 def test_from_the_shutter_to_the_hub(unit, hub, photo):
-    unit.start("at = ['00:00']\n[camera]\nsettings = { f-number = 8, iso = 200 }")
+    unit.start("at = ['00:00']\n[camera]\nsettings = { capturetarget = 'memory card', iso = 200 }")
     on_hub = eventually(lambda: query(hub.replica(), MEASUREMENTS))
     expected = [fruit["radius_px"] for fruit in detect("--fruit-px", 50, photo)[0]["fruit"]]
     assert len(expected) > 15 and [row[4] for row in on_hub] == pytest.approx(expected, abs=0.011)
     assert [file.read_bytes() for file in (unit.data / "originals").iterdir()] == [photo.read_bytes()]
-    assert "iso=200" in unit.faults() and "f-number" not in unit.faults()
+    assert "iso=200" in unit.faults() and "capturetarget" not in unit.faults()
     assert re.search(rf"Last photo .* {len(expected)} fruit", orchardcam("status", "--config", unit.config).stdout)
     assert "another orchardcam" in orchardcam("run", "--config", unit.config, status=1).stderr
     unit.stop()

@@ -37,6 +37,13 @@ def relight(pixels: Array, rng: Generator) -> Array:
     return cv2.addWeighted(pixels, 1 - softness, cv2.GaussianBlur(pixels, (3, 3), 0), softness, 0)
 
 
+def shade(pixels: Array, rng: Generator) -> Array:
+    """Hard sun leaves parts of a canopy nearly black."""
+    field = cv2.resize(rng.normal(0, 1, (rng.integers(3, 8),) * 2), pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    shadow = np.clip(field * factor(rng, 1.5, 12) + 0.5, 0, 1).astype(np.float32)
+    return cv2.blendLinear(pixels, cv2.convertScaleAbs(pixels, alpha=factor(rng, 0.3, 0.7)), 1 - shadow, shadow)
+
+
 def to_tensor(pictures: list[Array]) -> Tensor:
     """Channels last in memory, which convolves fastest on a CPU."""
     return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).float().div_(255)

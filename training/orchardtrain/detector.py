@@ -10,9 +10,10 @@ from numpy.random import Generator
 from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
-from .augment import PADDING, factor, relight, to_tensor
+from .augment import PADDING, factor, relight, shade, to_tensor
 from .labelled import Array, Photo
 from .nets import STRIDE, Detector, center_and_size, corners, decode
+from .patches import Patch, cover_boxed
 
 SIDE = 224
 # Below 16, PyTorch on one thread takes a slow path for 1×1 convolutions.
@@ -22,6 +23,8 @@ PROPOSALS = 20
 STORED_FRUIT_PX = 50
 ZOOM = (0.48, 1.45)
 SCENE_SHARE = 0.3
+COVERED_SHARE = 0.55
+SHADED_SHARE = 0.3
 # How often early fusion trains as it runs when the second camera has failed: with red in place of near-infrared.
 WITHOUT_NIR = 0.2
 NOTHING, IGNORED = -2, -1
@@ -56,7 +59,7 @@ def reduce(photos: list[Photo], classes: list[str], fruit_px: float | None = Non
     return reduced
 
 
-def crop(photo: Reduced, rng: Generator) -> tuple[Array, Array]:
+def crop(photo: Reduced, leaves: list[Patch], rng: Generator) -> tuple[Array, Array]:
     zoom = factor(rng, *ZOOM) * np.exp(rng.normal(0, 0.05, 2)) * photo.true_zoom ** rng.uniform(0, 1.2)
     size = np.array(photo.pixels.shape[1::-1]) * zoom
     center = rng.uniform(0, 1, 2) * size
@@ -69,14 +72,18 @@ def crop(photo: Reduced, rng: Generator) -> tuple[Array, Array]:
             zoom[axis], shift[axis] = -zoom[axis], SIDE - shift[axis]
     # OpenCV puts pixel centres, not corners, at whole numbers.
     warp = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])
-    pixels = relight(cv2.warpAffine(photo.pixels, warp, (SIDE, SIDE), borderValue=PADDING), rng)
+    pixels = cv2.warpAffine(photo.pixels, warp, (SIDE, SIDE), borderValue=PADDING)
 
     moved = np.sort(photo.boxes[:, :4].reshape(-1, 2, 2) * zoom + shift, axis=1)
     cut = moved.clip(0, SIDE)
     sides = cut[:, 1] - cut[:, 0]
     kept = sides.prod(1) / (moved[:, 1] - moved[:, 0]).prod(1)
     kinds = np.where((kept < 0.2) | (sides.min(1) < 3) | (sides.max(1) < 7), IGNORED, photo.boxes[:, 4])
-    return pixels, np.column_stack([cut.reshape(-1, 4), kinds])[kept > 0]
+    boxes = np.column_stack([cut.reshape(-1, 4), kinds])[kept > 0]
+    if leaves and rng.random() < COVERED_SHARE:
+        pixels, shown = cover_boxed(pixels, boxes, leaves, rng)
+        boxes[shown < 0.2, 4] = IGNORED
+    return relight(shade(pixels, rng) if rng.random() < SHADED_SHARE else pixels, rng), boxes
 
 
 def as_input(pixels: Array, light: str, rng: Generator) -> Array:
@@ -85,9 +92,9 @@ def as_input(pixels: Array, light: str, rng: Generator) -> Array:
     return pixels[..., [0, 1, 2, 0]] if light == "both" and rng.random() < WITHOUT_NIR else pixels
 
 
-def batch(real: list[Reduced], scenes: list[Reduced], light: str, rng: Generator) -> tuple[Tensor, Tensor]:
+def batch(real: list[Reduced], scenes: list[Reduced], leaves: list[Patch], light: str, rng: Generator) -> tuple[Tensor, Tensor]:
     sources = [scenes if scenes and rng.random() < SCENE_SHARE else real for _ in range(BATCH)]
-    crops = [crop(source[rng.integers(len(source))], rng) for source in sources]
+    crops = [crop(source[rng.integers(len(source))], leaves if source is real else [], rng) for source in sources]
     labels = torch.tensor([-99.0, -99, -98, -98, NOTHING]).repeat(BATCH, max(1, *(len(b) for _, b in crops)), 1)
     for row, (_, boxes) in zip(labels, crops, strict=True):
         row[: len(boxes)] = torch.from_numpy(boxes)

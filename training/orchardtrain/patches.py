@@ -53,25 +53,52 @@ def patches(photos: list[Photo]) -> list[Patch]:
     return found
 
 
-def paste(
-    thing: Patch, size: float, reach: float, pixels: Array, visible: Array, rng: Generator
-) -> tuple[Array, Array]:
-    """Lays a thing over the fruit in the middle. Its size and distance are in fruit diameters."""
-    warp = cv2.getRotationMatrix2D(((PATCH - 1) / 2,) * 2, rng.uniform(0, 360), size)
-    angle = rng.uniform(0, 2 * np.pi)
-    warp[:, 2] += reach * PATCH / PATCH_CONTEXT * np.array([np.cos(angle), np.sin(angle)])
-    cover = cv2.warpAffine(thing.masks[..., 1].astype(np.float32) / 255, warp, (PATCH, PATCH))
+def paste(thing: Patch, length: float, center: Array, pixels: Array, rng: Generator) -> tuple[Array, Array]:
+    """The picture with a thing laid on it, `length` pixels long, and how much that covers each pixel."""
+    middle, size = (PATCH - 1) / 2, pixels.shape[1::-1]
+    warp = cv2.getRotationMatrix2D((middle, middle), rng.uniform(0, 360), length * PATCH_CONTEXT / PATCH)
+    warp[:, 2] += center - middle
+    cover = cv2.warpAffine(thing.masks[..., 1].astype(np.float32) / 255, warp, size)
     if rng.random() < 0.4:
         shadow = cv2.GaussianBlur(np.roll(cover, rng.integers(-7, 8, 2), (0, 1)), (0, 0), factor(rng, 0.5, 2.5))
         pixels = cv2.blendLinear(pixels, cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.35, 0.8)), 1 - shadow, shadow)
-    lit = cv2.convertScaleAbs(cv2.warpAffine(thing.pixels, warp, (PATCH, PATCH)), alpha=factor(rng, 0.55, 1.25))
-    return cv2.blendLinear(pixels, lit, 1 - cover, cover), visible * (1 - cover)
+    lit = cv2.convertScaleAbs(cv2.warpAffine(thing.pixels, warp, size), alpha=factor(rng, 0.55, 1.25))
+    return cv2.blendLinear(pixels, lit, 1 - cover, cover), cover
+
+
+def around(center: Array | float, reach: float, rng: Generator) -> Array:
+    angle = rng.uniform(0, 2 * np.pi)
+    return np.array([np.cos(angle), np.sin(angle)]) * reach + center
+
+
+def cover_boxed(pixels: Array, boxes: Array, leaves: list[Patch], rng: Generator) -> tuple[Array, Array]:
+    """Lays leaves over some boxed fruit, and as many elsewhere. Returns the share of each that still shows.
+
+    Each box shrinks to what shows of the ellipse in it.
+    """
+    clear, shares = np.ones(pixels.shape[:2], np.float32), np.ones(len(boxes))
+    for box in boxes[rng.permutation(len(boxes))[:2]]:
+        size, center = max(box[2:4] - box[:2]), (box[:2] + box[2:4]) / 2
+        over = [around(center, size * rng.uniform(0.1, 0.75), rng) for _ in range(rng.integers(1, 3))]
+        for place in [*over, rng.uniform(0, len(pixels), 2)]:
+            pixels, cover = paste(leaves[rng.integers(len(leaves))], size * factor(rng, 0.6, 1.6), place, pixels, rng)
+            clear *= 1 - cover
+    for index, box in enumerate(boxes):
+        x0, y0, x1, y1 = np.rint(box[:4]).astype(int)
+        shown = clear[y0:y1, x0:x1] > 0.5
+        if not shown.all():
+            ellipse = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, shown.shape[::-1])
+            shares[index] = (shown * ellipse).sum() / ellipse.sum()
+            x, y, width, height = cv2.boundingRect(shown * ellipse)
+            box[:4] = (x0 + x, y0 + y, x0 + x + width, y0 + y + height) if width else box[:4]
+    return pixels, shares
 
 
 def covered(real: list[Patch], leaves: list[Patch], rng: Generator) -> list[Patch]:
     """Unhidden real fruit under pasted leaves and fruit. Unlike a scene's fruit, it keeps its true, soft edge."""
     whole = [patch for patch in real if patch.whole_known and patch.visible > 0.95]
     found: list[Patch] = []
+    diameter = PATCH / PATCH_CONTEXT
     for index in range(min(MAX_PATCHES, 50 * len(whole)) if leaves else 0):
         patch = whole[index % len(whole)]
         pixels, visible = patch.pixels, patch.masks[..., 1].astype(np.float32)
@@ -84,7 +111,8 @@ def covered(real: list[Patch], leaves: list[Patch], rng: Generator) -> list[Patc
                 thing, size, reach = whole[rng.integers(len(whole))], factor(rng, 0.8, 1.25), rng.uniform(0.5, 1)
             else:
                 thing, size, reach = leaves[rng.integers(len(leaves))], factor(rng, 0.6, 2), rng.uniform(0.1, 1)
-            pixels, visible = paste(thing, size, reach, pixels, visible, rng)
+            pixels, cover = paste(thing, size * diameter, around(PATCH / 2, reach * diameter, rng), pixels, rng)
+            visible *= 1 - cover
             if visible.sum() < least:
                 break
         masks = patch.masks.copy()

@@ -76,6 +76,11 @@ class Run:
         names = {label.name for photo in self.kept for label in photo.labels}
         return [self.options.name] if self.options.name else sorted(names)
 
+    @cached_property
+    def leaves(self) -> list[patches.Patch]:
+        file = self.made_once("leaves.json", "labels", *self.options.labels, *self.options.leaves)
+        return patches.patches(read_coco(file, leaves=True))
+
     def scenes(self) -> list[Photo]:
         options = self.options
         if not options.scenes:
@@ -103,7 +108,7 @@ class Run:
         if light != "colour":
             real, scenes = paired(real), paired(scenes)
         photos = detector.reduce(real, self.classes), detector.reduce(scenes, self.classes, SCENE_FRUIT_PX)
-        batch = partial(detector.batch, *photos, light)
+        batch = partial(detector.batch, *photos, self.leaves if light == "colour" else [], light)
         fit = partial(loop.fit, network, batch, detector.loss, rate=self.rate, seed=options.seed)
         if is_wide:
             fit(checkpoint=self.work / f"{prefix}wide.pt", steps=options.wide_steps)
@@ -120,9 +125,8 @@ class Run:
             export.read_graph(network, options.start / "mask_head.onnx")
         if loop.restore(network, checkpoint) >= options.mask_steps or options.only == "export":
             return network
-        leaves = self.made_once("leaves.json", "labels", *options.labels, *options.leaves)
         real, rng = patches.patches(self.real), np.random.default_rng(options.seed)
-        under_leaves = patches.covered(real, patches.patches(read_coco(leaves, leaves=True)), rng)
+        under_leaves = patches.covered(real, self.leaves, rng)
         sources = [real, under_leaves, patches.patches(self.scenes())]
         if not any(sources):
             raise SystemExit("the labels have no outlines: give --start with --mask-steps 0, or paste --scenes")

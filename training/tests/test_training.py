@@ -37,11 +37,12 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
     assert torch.equal(train("broken.pt", 7), train("unbroken.pt", 12))
 
 
-def test_a_crops_boxes_stay_on_their_fruit():
+def test_a_crops_boxes_stay_on_their_fruit(monkeypatch):
+    monkeypatch.setattr(detector, "SHADED_SHARE", 0)
     pixels = np.zeros((300, 400, 3), np.uint8)
     pixels[100:140, 150:210] = 255
     rng, photo = np.random.default_rng(0), detector.Reduced(pixels, np.float32([[150, 100, 210, 140, 0]]))
-    crops = [detector.crop(photo, rng) for _ in range(40)]
+    crops = [detector.crop(photo, [], rng) for _ in range(40)]
     found = [(picture, box) for picture, boxes in crops for box in boxes if box[4] == 0]
     assert len(found) > 20
     for picture, box in found:

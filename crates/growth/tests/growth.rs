@@ -160,7 +160,17 @@ fn measured_fruit_keep_their_own_scale_and_distance_is_not_size_spread() {
     let scale = season.scale.as_ref().unwrap();
     assert!(scale.doubt(1) < 0.03 && scale.doubt(5) > 0.1);
     // The pixels scatter by 13%, though every fruit is the same size.
-    assert!(season.size_spread().unwrap() < 0.07);
+    assert!(scale.size_spread.unwrap() < 0.07);
+}
+
+#[test]
+fn measuring_only_the_near_fruit_does_not_shrink_the_block() {
+    let calipers = |record: &mut Record| {
+        record.calibrations = (1..=5).map(|fruit| Calibration::Caliper { fruit, day: 0, diameter_mm: 50.0 }).collect()
+    };
+    let nearness = |fruit: u32| if fruit <= 5 { 1.0 } else { 0.75 };
+    let season = season(|fruit, _, size| Some(Size { radius: size.radius * nearness(fruit), ..size }), calipers);
+    assert!((season.block_curve()[0].1 - 50.0).abs() < 1.0);
 }
 
 #[test]

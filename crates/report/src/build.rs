@@ -162,7 +162,7 @@ impl Report {
             off if off > ON_TARGET => Verdict::Over,
             _ => Verdict::On,
         });
-        if let Some(spread_mm) = season.size_spread().map(|share| share * estimate.diameter_mm) {
+        if let Some(spread_mm) = scale.size_spread.map(|share| share * estimate.diameter_mm) {
             self.size_classes = classes::size_classes(block, estimate.diameter_mm, spread_mm);
             self.harvest_grams = classes::mean_grams(&block.crop, estimate.diameter_mm, spread_mm);
         }

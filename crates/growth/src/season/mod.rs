@@ -235,23 +235,6 @@ impl Season {
         (line.spread >= 4.0).then_some(line.slope)
     }
 
-    /// The standard deviation of the crop's true diameters, as a share of their mean: the scatter that
-    /// comes from hanging nearer or farther is taken out.
-    pub fn size_spread(&self) -> Option<f32> {
-        let (last, scale, crop) = (self.days().next_back()?, self.scale.as_ref()?, self.crop());
-        let logs: Vec<f32> =
-            crop.iter().map(|fruit| (scale.of(fruit.number) * self.diameter_px(fruit, last)).ln()).collect();
-        let unmeasured =
-            crop.iter().filter(|fruit| !scale.is_measured(fruit.number)).count() as f32 / crop.len() as f32;
-        // No tree's fruit is all one size, however large the scatter that is taken out.
-        const LEAST_SPREAD: f32 = 0.05;
-        Some(
-            (crate::stats::deviation(&logs)?.powi(2) - unmeasured * scale.scatter.powi(2))
-                .max(LEAST_SPREAD.powi(2))
-                .sqrt(),
-        )
-    }
-
     fn typical_level(&self) -> Option<f32> {
         median(self.counted().filter_map(|fruit| self.level(fruit)))
     }
