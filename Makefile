@@ -17,13 +17,13 @@ python:
 
 test: build python
 	@scripts/setup.sh test
-	$(CARGO) test --release --locked --workspace
+	$(CARGO) test --release --locked --workspace --tests
 	$(PYTHON) -m pytest
 
 lint: python
 	@scripts/setup.sh build
 	$(CARGO) fmt --all --check
-	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --release --locked --workspace --all-targets -- -D warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy

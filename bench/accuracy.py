@@ -101,7 +101,9 @@ def simulation(work: Path) -> None:
     for row in read(photos / "truth.csv"):
         truth[row["image"]].append((middle(row), row["fruit"]))
     for row in csv.DictReader(exported.splitlines()):
-        gap, fruit = min((math.dist(at, (float(row["x"]), float(row["y"]))), fruit) for at, fruit in truth[row["image"]])
+        gap, fruit = min(
+            (math.dist(at, (float(row["x"]), float(row["y"]))), fruit) for at, fruit in truth[row["image"]]
+        )
         votes[int(row["fruit_id"])][fruit if gap < float(row["radius_px"]) / 2 else "nothing"] += 1
     drops = {row["fruit"]: date.fromisoformat(row["date"]) for row in read(photos / "drops.csv")}
     delays, wrong = dict[str, int](), set()
@@ -112,7 +114,9 @@ def simulation(work: Path) -> None:
                 delays.setdefault(fruit, (day - drops[fruit]).days)
             else:
                 wrong.add((number, fruit))
-    print(f"days until each drop was reported: {[delays.get(fruit) for fruit in drops]}; ever called dropped wrongly: {wrong}")
+    print(
+        f"days until each drop was reported: {[delays.get(fruit) for fruit in drops]}; ever called dropped wrongly: {wrong}"
+    )
     run("replay", photos, "--data", data, "--tracker", "paper")
     show("simulated season, paper's filter", "tracks", photos / "truth.csv", run("export", "--data", data))
 
@@ -120,7 +124,9 @@ def simulation(work: Path) -> None:
 def forecasts(work: Path) -> None:
     def scored(name: str, rows: list[Row], day: date, *options: object, shift: timedelta = timedelta()) -> None:
         file = write(work / "calipers.csv", rows)
-        show(name, "harvest", file, run("forecast", file, "--as-of", day + shift, "--harvest", HARVEST + shift, *options))
+        show(
+            name, "harvest", file, run("forecast", file, "--as-of", day + shift, "--harvest", HARVEST + shift, *options)
+        )
 
     rows = read(ITALY / "calipers.csv")
     for day in (date(2022, 7, 15), AUGUST, date(2022, 8, 24)):
@@ -139,7 +145,9 @@ def forecasts(work: Path) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[Path], None]] = {part.__name__: part for part in (detection, tracking, forecasts, simulation)}
+    parts: dict[str, Callable[[Path], None]] = {
+        part.__name__: part for part in (detection, tracking, forecasts, simulation)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--work", type=Path, help="a folder to keep the seasons in")

@@ -26,7 +26,8 @@ def test_from_the_shutter_to_the_hub(unit, hub, photo):
 
 
 @pytest.mark.parametrize(
-    "fault, message", [("hang", "did not finish within 1 s"), ("empty file", "sent no JPEG"), ("cut short", "cut short")]
+    "fault, message",
+    [("hang", "did not finish within 1 s"), ("empty file", "sent no JPEG"), ("cut short", "cut short")],
 )
 def test_camera_faults_are_reported_and_pass(unit, hub, photo, fault, message):
     file = unit.camera / "photo.jpg"

@@ -75,7 +75,7 @@ def test_real_modemmanager_connects_a_scripted_modem(unit, hub, tmp_path, cleanu
         "DBUS_SYSTEM_BUS_ADDRESS": address,
         "PATH": f"{tmp_path}:{os.environ['PATH']}",
     }
-    offered = subprocess.check_output(["/usr/sbin/ModemManager", "--help-all"], text=True)
+    offered = subprocess.check_output(["/usr/sbin/ModemManager", "--help"], text=True)
     flags = ["--test-session", "--test-enable", "--no-auto-scan", "--test-no-udev", "--test-no-suspend-resume"]
     manager = subprocess.Popen(
         ["/usr/sbin/ModemManager", *(flag for flag in flags if flag in offered)], env=unit.environment

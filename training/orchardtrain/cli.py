@@ -33,7 +33,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         add(f"--{name.replace('_', '-')}", type=int, metavar="N", help=f"default: {fresh}, or {started} with --start")
     add("--wide-steps", type=int, default=2500, metavar="N", help="before the trunk is pruned; none with --start")
     add("--only", choices=["detector", "masks", "export"], help="one stage, to run stages side by side")
-    add("--min-score", type=float, default=0.45, help="the model's default least score")
+    add("--min-score", type=float, default=0.35, help="the model's default least score")
     add("--threads", type=int, default=torch.get_num_threads())
     add("--seed", type=int, default=0)
     options = parser.parse_args(arguments)

@@ -92,7 +92,9 @@ def as_input(pixels: Array, light: str, rng: Generator) -> Array:
     return pixels[..., [0, 1, 2, 0]] if light == "both" and rng.random() < WITHOUT_NIR else pixels
 
 
-def batch(real: list[Reduced], scenes: list[Reduced], leaves: list[Patch], light: str, rng: Generator) -> tuple[Tensor, Tensor]:
+def batch(
+    real: list[Reduced], scenes: list[Reduced], leaves: list[Patch], light: str, rng: Generator
+) -> tuple[Tensor, Tensor]:
     sources = [scenes if scenes and rng.random() < SCENE_SHARE else real for _ in range(BATCH)]
     crops = [crop(source[rng.integers(len(source))], leaves if source is real else [], rng) for source in sources]
     labels = torch.tensor([-99.0, -99, -98, -98, NOTHING]).repeat(BATCH, max(1, *(len(b) for _, b in crops)), 1)

@@ -85,7 +85,9 @@ def test_a_model_of_two_classes_learns_to_name_them(labels, tmp_path):
         label["category_id"] = 1 + (max(label["bbox"][2:]) > 70)
     (file := labels.with_name("two.json")).write_text(json.dumps(coco))
     main([str(file), "--out", str(tmp_path / "model"), "--start", str(APPLE), "--detector-steps", "40"])
-    found = json.loads(orchardcam("detect", "--json", "--model", tmp_path / "model", read_coco(labels)[1].path))["fruit"]
+    found = json.loads(orchardcam("detect", "--json", "--model", tmp_path / "model", read_coco(labels)[1].path))[
+        "fruit"
+    ]
     sizes = {name: [fruit["radius_px"] for fruit in found if fruit["class"] == name] for name in ("small", "large")}
     assert np.mean(sizes["small"]) < np.mean(sizes["large"])
 

@@ -17,7 +17,8 @@ proptest! {
 
     #[test]
     fn a_contour_gives_back_its_circle(x in 13f32..19.0, y in 13f32..19.0, radius in 4f32..12.0) {
-        let field: Vec<f32> = (0..1024).map(|i| radius - distance([(i % 32) as f32 + 0.5, (i / 32) as f32 + 0.5], [x, y])).collect();
+        let field: Vec<f32> = (0..1024).map(|i| radius -
+            distance([(i % 32) as f32 + 0.5, (i / 32) as f32 + 0.5], [x, y])).collect();
         let contour = largest_contour(&field, 32).unwrap();
         prop_assert!((contour.radius() / radius - 1.0).abs() < 0.01);
         prop_assert!(distance(contour.centroid(), [x, y]) < 0.05);

@@ -202,11 +202,16 @@ fn no_number_is_given_without_data_or_a_curve() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default()
+    })]
 
     #[test]
-    fn a_remounted_camera_keeps_tracks_and_sizes(seed in 0u64..999, scale in 0.75f32..1.3, turn in -0.25f32..0.25, shift in -700f32..700.0) {
-        let (mut tracker, fruit, camera) = (Tracker::new(Method::Joint, 1, 1), tree(seed), Similarity::new(scale, turn, [shift, -shift]));
+    fn a_remounted_camera_keeps_tracks_and_sizes(
+        seed in 0u64..999, scale in 0.75f32..1.3, turn in -0.25f32..0.25, shift in -700f32..700.0
+    ) {
+        let (mut tracker, fruit, camera) =
+            (Tracker::new(Method::Joint, 1, 1), tree(seed), Similarity::new(scale, turn, [shift, -shift]));
         let before = (0..3).map(|day| tracker.step(day.into(), CLEAR, &fruit, None)).last().unwrap();
         let moved: Vec<_> = fruit[6..].iter().map(|one| seen(camera.apply(one.center), one.radius * scale)).collect();
         let after = tracker.step(3.0, CLEAR, &moved, None);
@@ -215,9 +220,13 @@ proptest! {
     }
 
     #[test]
-    fn a_normal_season_of_any_size_and_date_is_forecast(size in 0.7f32..1.2, bloom in 19_000i32..21_000, today in 70i32..140) {
+    fn a_normal_season_of_any_size_and_date_is_forecast(
+        size in 0.7f32..1.2, bloom in 19_000i32..21_000, today in 70i32..140
+    ) {
         let readings = (35..=today).step_by(7).map(|day| (bloom + day, size * normal_apple_mm(day as f32))).collect();
-        let found = forecast(&[readings], &Question { crop: &Crop::Apple, bloom: Some(bloom), harvest: bloom + 165, reference: None }).unwrap().block;
+        let found = forecast(&[readings], &Question {
+            crop: &Crop::Apple, bloom: Some(bloom), harvest: bloom + 165, reference: None
+        }).unwrap().block;
         prop_assert!((found.low_mm..found.high_mm).contains(&(size * normal_apple_mm(165.0))), "{:?}", found);
         let classes = classes::size_classes(&Block::default(), found.diameter_mm, 5.0);
         prop_assert!((classes.iter().map(|class| class.share).sum::<f32>() - 1.0).abs() < 0.02);

@@ -64,7 +64,8 @@ impl Hub {
 
     fn users_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<User>> {
         let sql = format!(
-            "SELECT id, name, admin, password IS NOT NULL, (SELECT json_group_array(farm_id) FROM access WHERE user_id = id) FROM users WHERE {condition}"
+            "SELECT id, name, admin, password IS NOT NULL, (SELECT json_group_array(farm_id) FROM access
+             WHERE user_id = id) FROM users WHERE {condition}"
         );
         let rows = self.rows(&sql, parameters, |row| <(i64, String, bool, bool, String)>::try_from(row))?;
         rows.into_iter()
@@ -85,7 +86,8 @@ impl Hub {
     /// Adds a person, or adds to what they may see. Returns their id.
     pub fn grant(&self, name: &str, farm: Option<&str>, admin: bool) -> Result<i64> {
         let (name, farm) = (checked_name("name", name)?, farm.map(|farm| self.farm_id(farm)).transpose()?);
-        let sql = "INSERT INTO users (name, admin) VALUES (?, ?) ON CONFLICT DO UPDATE SET admin = max(admin, excluded.admin) RETURNING id";
+        let sql = "INSERT INTO users (name, admin) VALUES (?, ?)
+                   ON CONFLICT DO UPDATE SET admin = max(admin, excluded.admin) RETURNING id";
         let user: i64 = self.rows(sql, params![name, admin], |row| row.get(0))?[0];
         if let Some(farm) = farm {
             self.execute("INSERT OR IGNORE INTO access VALUES (?, ?)", [user, farm])?;

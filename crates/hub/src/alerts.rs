@@ -71,7 +71,10 @@ fn email(options: &Options, to: &str, unit: &Unit, warning: &Warning, link: &str
 fn webhook(address: &str, unit: &Unit, warning: &Warning, link: &str) -> Result<()> {
     let client =
         reqwest::blocking::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build()?;
-    let body = serde_json::json!({"farm": unit.farm, "block": unit.block, "unit": unit.name, "kind": warning.kind, "text": warning.message, "link": link});
+    let body = serde_json::json!({
+        "farm": unit.farm, "block": unit.block, "unit": unit.name, "kind": warning.kind, "text": warning.message,
+            "link": link
+    });
     // A webhook's address is often its secret, so errors leave it out.
     let status = client.post(address).json(&body).send().map_err(reqwest::Error::without_url)?.status();
     anyhow::ensure!(status.is_success(), "it answered {status}");

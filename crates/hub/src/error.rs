@@ -57,6 +57,9 @@ impl IntoResponse for Failure {
 
 pub(crate) async fn as_page(response: Response) -> Response {
     let Some(Message(message)) = response.extensions().get() else { return response };
-    let body = html! { h1 { "That did not work" } p.warning { (report::sentence(message)) } p { "Go back to try again, or see " a href="/" { "all blocks" } "." } };
+    let body = html! {
+        h1 { "That did not work" } p.warning { (report::sentence(message)) }
+        p { "Go back to try again, or see " a href="/" { "all blocks" } "." }
+    };
     (response.status(), crate::pages::page("That did not work", body)).into_response()
 }

@@ -210,7 +210,8 @@ fn router(app: App) -> Router {
 static POLICY: LazyLock<String> = LazyLock::new(|| {
     let script = base64::prelude::BASE64_STANDARD.encode(Sha256::digest(report::html::SCRIPT));
     format!(
-        "default-src 'none'; img-src 'self' data:; style-src 'unsafe-inline'; script-src 'sha256-{script}'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        "default-src 'none'; img-src 'self' data:; style-src 'unsafe-inline'; script-src 'sha256-{script}'; \
+         form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     )
 });
 

@@ -82,7 +82,8 @@ impl Hub {
 
     pub(crate) fn units_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Unit>> {
         let sql = format!(
-            "SELECT units.id, farm_id, farms.name, block, units.name, token IS NULL, heard_at, summary FROM units JOIN farms ON farms.id = farm_id WHERE {condition}"
+            "SELECT units.id, farm_id, farms.name, block, units.name, token IS NULL, heard_at, summary FROM units
+             JOIN farms ON farms.id = farm_id WHERE {condition}"
         );
         let date = |at| jiff::tz::TimeZone::UTC.to_datetime(at).date();
         self.rows(&sql, parameters, |row| {

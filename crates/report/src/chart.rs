@@ -39,7 +39,10 @@ impl Axes {
     }
 
     fn line(&self, points: impl IntoIterator<Item = (f32, f32)>, colour: &str, dashes: &str) -> Markup {
-        html! { polyline points=(self.points(points)) fill="none" stroke=(colour) stroke-width="2.2" stroke-dasharray=(dashes) stroke-linejoin="round" {} }
+        html! {
+            polyline points=(self.points(points)) fill="none" stroke=(colour) stroke-width="2.2"
+                stroke-dasharray=(dashes) stroke-linejoin="round" {}
+        }
     }
 
     /// The frame with its labelled ticks, around `content`.
@@ -47,7 +50,8 @@ impl Axes {
         let y_ticks = ((self.y.0 / y_step).ceil() as i32..=(self.y.1 / y_step + 1e-3).floor() as i32)
             .map(|tick| tick as f32 * y_step);
         html! {
-            svg xmlns="http://www.w3.org/2000/svg" viewBox={"0 0 " (WIDTH) " " (HEIGHT)} width=(WIDTH) height=(HEIGHT) role="img" aria-label=(label) font-size="12" fill=(MUTED) {
+            svg xmlns="http://www.w3.org/2000/svg" viewBox={"0 0 " (WIDTH) " " (HEIGHT)}
+                width=(WIDTH) height=(HEIGHT) role="img" aria-label=(label) font-size="12" fill=(MUTED) {
                 @for value in y_ticks {
                     @let y = self.at((0.0, value)).1;
                     line x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) stroke="#e0e5e1" {}
@@ -104,7 +108,8 @@ pub(crate) fn season(report: &Report) -> Option<Markup> {
     let content = html! {
         text x=(LEFT - 6.0) y="14" text-anchor="end" { (summary.ruler().unit) }
         @if let Some(range) = range { polygon points=(axes.points(range)) fill=(GREEN) fill-opacity="0.13" {} }
-        @for (index, (name, colour, dashes, points)) in lines.into_iter().filter(|line| !line.3.is_empty()).enumerate() {
+        @for (index, (name, colour, dashes, points)) in
+            lines.into_iter().filter(|line| !line.3.is_empty()).enumerate() {
             @let x = LEFT + 8.0 + 92.0 * index as f32;
             line x1=(x) x2=(x + 16.0) y1="10" y2="10" stroke=(colour) stroke-width="2.2" stroke-dasharray=(dashes) {}
             text x=(x + 20.0) y="14" { (name) }
@@ -121,7 +126,9 @@ pub(crate) fn classes(report: &Report) -> Option<Markup> {
     let row = ((HEIGHT - 4.0) / report.size_classes.len() as f32).min(28.0);
     let height = row * report.size_classes.len() as f32;
     Some(html! {
-        svg xmlns="http://www.w3.org/2000/svg" viewBox={"0 0 " (WIDTH) " " (height)} width=(WIDTH) height=(height) role="img" aria-label="Share of fruit in each size class" font-size=((row - 3.0).min(13.0)) fill=(MUTED) {
+        svg xmlns="http://www.w3.org/2000/svg" viewBox={"0 0 " (WIDTH) " " (height)}
+            width=(WIDTH) height=(height) role="img" aria-label="Share of fruit in each size class"
+            font-size=((row - 3.0).min(13.0)) fill=(MUTED) {
             @for (index, class) in report.size_classes.iter().enumerate() {
                 @let (y, length) = (row * index as f32, 270.0 * class.share / largest);
                 text x="96" y=(y + row / 2.0 + 4.0) text-anchor="end" { (class.name) }
@@ -138,16 +145,21 @@ pub fn outlined(photo: &Shown, address: Option<String>, fates: &HashMap<u32, Fat
     let scale = 3000.0 / photo.size[0];
     let height = photo.size[1] * scale;
     html! {
-        svg.photo xmlns="http://www.w3.org/2000/svg" viewBox={"0 0 3000 " (height)} width=(width) height=(width * height / 3000.0) text-anchor="middle" font-weight="bold" {
+        svg.photo xmlns="http://www.w3.org/2000/svg" viewBox={"0 0 3000 " (height)} width=(width)
+            height=(width * height / 3000.0) text-anchor="middle" font-weight="bold" {
             rect width="3000" height=(height) fill="#26332b" {}
-            @if let Some(address) = address { image href=(address) width="3000" height=(height) preserveAspectRatio="none" {} }
+            @if let Some(address) = address {
+                image href=(address) width="3000" height=(height) preserveAspectRatio="none" {}
+            }
             @for (number, outline) in &photo.outlines {
                 @let outline = outline.map(|point| point.map(|value| value * scale));
                 @let ([x, y], size) = (outline.centroid(), (0.7 * outline.radius()).clamp(22.0, 48.0).round());
-                @let points: String = outline.0.iter().step_by(if photo.outlines.len() > 300 { 2 } else { 1 }).map(|[x, y]| format!("{x:.0},{y:.0} ")).collect();
+                @let corners = outline.0.iter().step_by(if photo.outlines.len() > 300 { 2 } else { 1 });
+                @let points: String = corners.map(|[x, y]| format!("{x:.0},{y:.0} ")).collect();
                 g data-fruit=(number) {
                     polygon points=(points) fill="none" stroke=(ink(fates.get(number).copied())) stroke-width="6" {}
-                    text x=(x.round()) y=((y + 0.35 * size).round()) font-size=(size) fill="#fff" stroke="#000" stroke-width="6" paint-order="stroke" { (number) }
+                    text x=(x.round()) y=((y + 0.35 * size).round()) font-size=(size) fill="#fff" stroke="#000"
+                        stroke-width="6" paint-order="stroke" { (number) }
                 }
             }
         }

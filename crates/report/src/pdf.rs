@@ -30,7 +30,9 @@ struct Page {
 fn text(x: f32, y: f32, size: f32, colour: &str, bold: bool, words: &str) -> Markup {
     // XML cannot hold control characters.
     let words = words.replace(char::is_control, " ");
-    html! { text x=(x) y=(y) font-size=(size) fill=(colour) font-weight=(if bold { "bold" } else { "normal" }) { (words) } }
+    html! {
+        text x=(x) y=(y) font-size=(size) fill=(colour) font-weight=(if bold { "bold" } else { "normal" }) { (words) }
+    }
 }
 
 impl Page {
@@ -114,7 +116,11 @@ pub(crate) fn render(report: &Report, address: Addresses) -> Result<Vec<u8>> {
         page.place(MARGIN, 1.0, chart::outlined(photo, address(&photo.picture), &fates, width));
     }
 
-    let svg = html! { svg xmlns="http://www.w3.org/2000/svg" width=(PAGE[0]) height=(PAGE[1]) font-family="DejaVu Sans" { @for part in &page.parts { (part) } } };
+    let svg = html! {
+        svg xmlns="http://www.w3.org/2000/svg" width=(PAGE[0]) height=(PAGE[1]) font-family="DejaVu Sans" {
+            @for part in &page.parts { (part) }
+        }
+    };
     let tree =
         usvg::Tree::from_str(&svg.into_string(), &usvg::Options { fontdb: FONTS.clone(), ..usvg::Options::default() })?;
     svg2pdf::to_pdf(&tree, svg2pdf::ConversionOptions::default(), svg2pdf::PageOptions::default())

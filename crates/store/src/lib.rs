@@ -42,7 +42,10 @@ pub fn connect(path: &Path, migrations: &[M]) -> Result<Connection> {
     let open = || -> Result<Connection> {
         let mut db = Connection::open(path)?;
         db.busy_timeout(std::time::Duration::from_secs(60))?;
-        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8000000")?;
+        db.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+             PRAGMA journal_size_limit = 8000000",
+        )?;
         db.set_prepared_statement_cache_capacity(48);
         let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
         ensure!(version as usize <= migrations.len(), TooNew);

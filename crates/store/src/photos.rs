@@ -121,7 +121,8 @@ impl Store {
 
     /// The latest photo up to `day` that shows this fruit.
     pub fn last_photo_of(&self, fruit: u32, day: i32) -> Result<Option<Photo>> {
-        let condition = "day <= ? AND EXISTS (SELECT 1 FROM sightings WHERE photo_id = id AND fruit_id = ?) ORDER BY taken_at DESC LIMIT 1";
+        let condition = "day <= ? AND EXISTS (SELECT 1 FROM sightings WHERE photo_id = id AND fruit_id = ?)
+                         ORDER BY taken_at DESC LIMIT 1";
         self.photos_where(condition, (day, fruit))?.next().transpose()
     }
 
@@ -142,7 +143,8 @@ impl Store {
 
     /// Day and flaw of the last `count` tracked photos up to `day`, latest first.
     pub fn recent_flaws(&self, day: i32, count: u32) -> Result<Vec<(i32, Option<Flaw>)>> {
-        let sql = "SELECT day, flaw FROM photos WHERE season IS NOT NULL AND day <= ? ORDER BY day DESC, taken_at DESC LIMIT ?";
+        let sql = "SELECT day, flaw FROM photos WHERE season IS NOT NULL AND day <= ?
+                   ORDER BY day DESC, taken_at DESC LIMIT ?";
         self.rows(sql, params![day, count], |row| Ok((row.get(0)?, read_flaw(row.get(1)?))))
     }
 
@@ -206,7 +208,8 @@ impl Store {
     pub(crate) fn insert_photo(&self, photo: &Photo) -> Result<()> {
         let (Photo { digest, name, time, width, height, fruit_px, focal_px, quality, .. }, links) =
             (photo, photo.links.as_ref());
-        let sql = "INSERT INTO photos (digest, name, taken_at, utc_offset, dated, width, height, fruit_px, focal_px, brightness, contrast, sharpness, blank)
+        let sql = "INSERT INTO photos (digest, name, taken_at, utc_offset, dated, width, height, fruit_px, focal_px,
+                   brightness, contrast, sharpness, blank)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.execute(
             sql,

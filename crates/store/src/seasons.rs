@@ -11,7 +11,8 @@ use std::collections::{HashMap, hash_map::Entry};
 impl Store {
     /// The season with the most usable photos in these days.
     pub fn main_season(&self, days: std::ops::RangeInclusive<i32>) -> Result<Option<u32>> {
-        let sql = "SELECT season FROM photos WHERE day BETWEEN ? AND ? AND season IS NOT NULL AND flaw IS NULL GROUP BY season ORDER BY count(*) DESC LIMIT 1";
+        let sql = "SELECT season FROM photos WHERE day BETWEEN ? AND ? AND season IS NOT NULL AND flaw IS NULL
+                   GROUP BY season ORDER BY count(*) DESC LIMIT 1";
         self.value(sql, [days.start(), days.end()])
     }
 
@@ -27,7 +28,8 @@ impl Store {
             return Ok(record);
         };
 
-        let sql = "SELECT fruit_id, day, x, y, radius_px, width_px, visible, redness, weight, class FROM daily WHERE day BETWEEN ? AND ? AND season = ? ORDER BY day";
+        let sql = "SELECT fruit_id, day, x, y, radius_px, width_px, visible, redness, weight, class FROM daily
+                   WHERE day BETWEEN ? AND ? AND season = ? ORDER BY day";
         self.rows(sql, params![first.day, last.day, season], |row| {
             let size = Size {
                 center: [row.get(2)?, row.get(3)?],

@@ -25,14 +25,20 @@ impl Store {
     /// Dates the photos of `boot`, now known to have begun at `booted_at`. Undated photos of other
     /// boots are dated by the camera's own clock, if that ran on and falls between their dated neighbours.
     pub fn correct_times(&self, boot: &str, booted_at: i64, zone: &TimeZone) -> Result<()> {
-        let sql = "SELECT digest, uptime + ?2 FROM stamps JOIN photos ON id = photo_id WHERE boot = ?1 AND (NOT dated OR abs(uptime + ?2 - taken_at) > ?3)";
+        let sql = "SELECT digest, uptime + ?2 FROM stamps JOIN photos ON id = photo_id WHERE boot = ?1
+                   AND (NOT dated OR abs(uptime + ?2 - taken_at) > ?3)";
         self.retime(self.rows(sql, params![boot, booted_at, TOLERANCE_SECONDS], |row| row.try_into())?, zone)?;
         let sql = "WITH shots AS NOT MATERIALIZED (SELECT * FROM photos JOIN stamps ON id = photo_id),
-                   guesses AS (SELECT lost.digest, lost.camera_time + next.taken_at - next.camera_time AS time, next.taken_at AS latest,
-                                      (SELECT taken_at FROM shots WHERE dated AND id < lost.id ORDER BY id DESC LIMIT 1) AS earliest
-                               FROM shots AS lost JOIN shots AS next ON next.id = (SELECT id FROM shots WHERE dated AND id > lost.id ORDER BY id LIMIT 1)
-                               WHERE NOT lost.dated)
-                   SELECT digest, time FROM guesses WHERE time < latest AND time > coalesce(earliest, latest - 366 * 86400)";
+                   guesses AS (
+                       SELECT lost.digest, lost.camera_time + next.taken_at - next.camera_time AS time,
+                              next.taken_at AS latest,
+                              (SELECT taken_at FROM shots WHERE dated AND id < lost.id ORDER BY id DESC LIMIT 1)
+                                  AS earliest
+                       FROM shots AS lost JOIN shots AS next
+                           ON next.id = (SELECT id FROM shots WHERE dated AND id > lost.id ORDER BY id LIMIT 1)
+                       WHERE NOT lost.dated)
+                   SELECT digest, time FROM guesses
+                   WHERE time < latest AND time > coalesce(earliest, latest - 366 * 86400)";
         self.retime(self.rows(sql, [], |row| row.try_into())?, zone)
     }
 

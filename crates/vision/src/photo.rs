@@ -1,7 +1,8 @@
 use crate::{Exif, Nir};
 use anyhow::{Context, Result, bail, ensure};
 use geometry::Rect;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use rayon::prelude::*;
 use std::io::Cursor;
 use std::path::Path;
 
@@ -46,7 +47,7 @@ impl Photo {
         let decoder = reader.into_decoder().context("the picture is damaged")?;
         let (width, height) = decoder.dimensions();
         ensure!(u64::from(width) * u64::from(height) <= MAX_PIXELS, "{width}×{height} is more than 100 megapixels");
-        let mut image = DynamicImage::from_decoder(decoder).context("the picture is damaged or cut short")?;
+        let mut image = read_pixels(decoder).context("the picture is damaged or cut short")?;
         image.apply_orientation(Exif::read(bytes).orientation);
         Ok(image.into_rgb8().into())
     }
@@ -54,6 +55,17 @@ impl Photo {
     pub fn frame(&self) -> Rect {
         Rect(0.0, 0.0, self.pixels.width() as f32, self.pixels.height() as f32)
     }
+}
+
+fn read_pixels(decoder: impl ImageDecoder) -> Result<DynamicImage> {
+    if decoder.color_type() != ColorType::Rgb8 || rayon::current_num_threads() == 1 {
+        return Ok(DynamicImage::from_decoder(decoder)?);
+    }
+    // Decoding cannot be shared between threads, but the kernel's work of handing over fresh pages can.
+    let mut pixels = RgbImage::new(decoder.dimensions().0, decoder.dimensions().1);
+    pixels.par_chunks_mut(4096).for_each(|page| page[0] = 1);
+    decoder.read_image(&mut pixels)?;
+    Ok(pixels.into())
 }
 
 /// The decoder fills a truncated JPEG with grey and reports success, so look for the end marker.

@@ -40,9 +40,11 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
-        fn every_fruit_is_whole_in_the_tile_that_owns_it(width in 1f32..12e3, height in 1f32..9e3, x in 0f32..1.0, y in 0f32..1.0) {
+        fn every_fruit_is_whole_in_the_tile_that_owns_it(width in 1f32..12e3, height in 1f32..9e3, x in 0f32..1.0, y in
+            0f32..1.0) {
             let (frame, center) = (Rect(0.0, 0.0, width, height), [x * width, y * height]);
-            let owners: Vec<_> = tiles(frame, 1088.0, 220.0).into_iter().filter(|tile| tile.core.contains(center)).collect();
+            let owners: Vec<_> = tiles(frame, 1088.0, 220.0).into_iter().filter(|tile|
+                tile.core.contains(center)).collect();
             let fruit = Rect::centered(center, 220.0, 220.0).intersection(&frame);
             prop_assert_eq!(owners.len(), 1);
             prop_assert_eq!(fruit.intersection(&owners[0].window.padded(5.0)), fruit);

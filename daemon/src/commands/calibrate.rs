@@ -87,15 +87,12 @@ pub fn run(args: Args) -> Result<()> {
         return show_picture(&folder, &store, shown);
     };
 
-    let spot_of = |note: &Note| {
-        if let Note::Caliper { spot, .. } | Note::Scale { spot, .. } = note { Some(spot.clone()) } else { None }
-    };
     let earlier = store.notes()?;
     store.atomically(|| {
         for note in notes.iter().filter(|note| earlier.iter().all(|stored| stored.note != **note)) {
-            let same_spot = |stored: &&StoredNote| spot_of(&stored.note).zip(spot_of(note)).is_some_and(|(a, b)| a.photo == b.photo && geometry::distance(a.point, b.point) < SAME_SPOT_PX);
-            let same_day = |stored: &&StoredNote| !matches!((&stored.note, note), (Note::Caliper { date: a, .. }, Note::Caliper { date: b, .. }) if a != b);
-            earlier.iter().filter(same_spot).filter(same_day).try_for_each(|stored| store.add_note(&StoredNote::new(Note::Withdrawn { id: stored.id.clone() })))?;
+            for stored in earlier.iter().filter(|stored| replaces(note, &stored.note)) {
+                store.add_note(&StoredNote::new(Note::Withdrawn { id: stored.id.clone() }))?;
+            }
             store.add_note(&StoredNote::new(note.clone()))?;
         }
         Ok(())
@@ -115,6 +112,16 @@ pub fn run(args: Args) -> Result<()> {
         println!("A fruit that hangs nearer looks larger, so measure {ENOUGH_FRUIT} or more, near and far.");
     }
     Ok(())
+}
+
+fn spot_of(note: &Note) -> Option<&Spot> {
+    if let Note::Caliper { spot, .. } | Note::Scale { spot, .. } = note { Some(spot) } else { None }
+}
+
+fn replaces(new: &Note, old: &Note) -> bool {
+    let is_near = |(a, b): (&Spot, &Spot)| a.photo == b.photo && geometry::distance(a.point, b.point) < SAME_SPOT_PX;
+    let other_day = matches!((new, old), (Note::Caliper { date: a, .. }, Note::Caliper { date: b, .. }) if a != b);
+    spot_of(new).zip(spot_of(old)).is_some_and(is_near) && !other_day
 }
 
 fn named(store: &Store, path: &str) -> Result<Photo> {

@@ -25,10 +25,18 @@ pub fn run(args: Args) -> Result<()> {
         store.health()?.map(|health| store::Health { photos_to_analyse: folder.waiting().len() as u32, ..health });
     let (photos, unsent) = (store.photo_count()?, store.changes_after(progress.sent)?);
     if args.json {
-        let last = last.map(|photo| serde_json::json!({"image": photo.name, "taken_at": photo.time.rfc3339(), "fruit": photo.sightings.len(), "left_out": photo.flaw()}));
+        let last = last.map(|photo| {
+            serde_json::json!({
+                "image": photo.name, "taken_at": photo.time.rfc3339(), "fruit": photo.sightings.len(),
+                "left_out": photo.flaw()
+            })
+        });
         println!(
             "{}",
-            serde_json::json!({"photos": photos, "last_photo": last, "changes_to_upload": unsent, "month_bytes": progress.month_bytes, "health": health})
+            serde_json::json!({
+                "photos": photos, "last_photo": last, "changes_to_upload": unsent, "month_bytes": progress.month_bytes,
+                "health": health
+            })
         );
         return Ok(());
     }

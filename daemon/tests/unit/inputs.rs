@@ -124,7 +124,8 @@ proptest! {
 
     #[test]
     fn a_date_in_any_spelling_is_among_its_readings(day in 11_000i32..30_000, spelling in 0usize..6) {
-        let (date, format) = (growth::date_of(day), ["%Y-%m-%d", "%d.%m.%Y", "%-m/%-d/%y", "%-d %B %Y", "%Y%m%d", "%Y/%m/%d 10:30"][spelling]);
+        let (date, format) = (growth::date_of(day),
+            ["%Y-%m-%d", "%d.%m.%Y", "%-m/%-d/%y", "%-d %B %Y", "%Y%m%d", "%Y/%m/%d 10:30"][spelling]);
         prop_assert!(read_date(&date.strftime(format).to_string()).contains(&Some(date)));
     }
 }

@@ -30,19 +30,33 @@ pub(super) async fn show(State(app): State<App>, Administrator(admin): Administr
                 table { @for user in app.hub.users()? {
                     tr {
                         td { (user.name) @if !user.has_password { " (invited)" } }
-                        td { @if user.admin { "Administrator" } @else { (user.farms.iter().filter_map(|farm| names.get(farm).copied()).collect::<Vec<_>>().join(", ")) } }
-                        td { @if user.id != admin.id { (row_action("reset", "Reset access", user.id)) (row_action("remove", "Remove", user.id)) } }
+                        td {
+                            @if user.admin { "Administrator" } @else {
+                                (user.farms.iter().filter_map(|farm|
+                                    names.get(farm).copied()).collect::<Vec<_>>().join(", "))
+                            }
+                        }
+                        td {
+                            @if user.id != admin.id {
+                                (row_action("reset", "Reset access", user.id)) (row_action("remove", "Remove", user.id))
+                            }
+                        }
                     }
                 } }
             }
             section.card {
                 h2 { "Units" }
-                (action("enrol", "Enrol", html! { (farm_field) (field("Block", "block", "text", "")) (field("Unit's name", "name", "text", "")) }))
-                (action("move", "Move to this block", html! { (field("Unit number", "id", "number", "")) (field("Block", "block", "text", "")) }))
+                (action("enrol", "Enrol", html! {
+                    (farm_field) (field("Block", "block", "text", "")) (field("Unit's name", "name", "text", ""))
+                }))
+                (action("move", "Move to this block", html! {
+                    (field("Unit number", "id", "number", "")) (field("Block", "block", "text", ""))
+                }))
                 table { @for unit in app.hub.units()? {
                     tr {
                         td { (unit.id) } td { (unit.title()) ", " (unit.name) }
-                        td { (row_action("renew", "New token", unit.id)) } td { @if unit.revoked { "Revoked" } @else { (row_action("revoke", "Revoke", unit.id)) } }
+                        td { (row_action("renew", "New token", unit.id)) }
+                        td { @if unit.revoked { "Revoked" } @else { (row_action("revoke", "Revoke", unit.id)) } }
                     }
                 } }
             }
@@ -51,7 +65,8 @@ pub(super) async fn show(State(app): State<App>, Administrator(admin): Administr
                 @for farm in &farms {
                     (action("alerts", "Save", html! {
                         input type="hidden" name="id" value=(farm.id);
-                        (field(&format!("{}: e-mail", farm.name), "email", "email", &farm.email)) (field("Webhook", "webhook", "url", &farm.webhook))
+                        (field(&format!("{}: e-mail", farm.name), "email", "email", &farm.email))
+                            (field("Webhook", "webhook", "url", &farm.webhook))
                     }))
                 }
             }

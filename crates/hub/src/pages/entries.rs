@@ -19,7 +19,8 @@ const READING_DAYS: i32 = 30;
 pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query(query): Query<Fields>) -> Reply<Page> {
     let page = app.work(move |app| {
         let (report, store) = (reports::build(&app.hub, &unit, &query)?, app.hub.replica(unit.id)?);
-        let (block, ruler, today) = (report::block_for(&store, i32::MAX)?, Ruler::of(report.summary.units), report.date.to_string());
+        let (block, ruler, today) =
+            (report::block_for(&store, i32::MAX)?, Ruler::of(report.summary.units), report.date.to_string());
         let date = |date: Option<jiff::civil::Date>| date.map(|date| date.to_string()).unwrap_or_default();
         let in_units = html! { input type="hidden" name="per_unit" value=(ruler.per_unit); };
         let fates = report.fruit.iter().map(|fruit| (fruit.number, fruit.status)).collect();
@@ -29,7 +30,8 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
                 h2 { "This season's plan" }
                 (action("plan", "Save plan", html! {
                     (in_units)
-                    (field(&format!("Target size, {}", ruler.unit), "target", "number", &block.target_mm.map(|mm| ruler.number(mm)).unwrap_or_default()))
+                    (field(&format!("Target size, {}", ruler.unit), "target", "number",
+                        &block.target_mm.map(|mm| ruler.number(mm)).unwrap_or_default()))
                     (field("Full bloom", "bloom", "date", &date(block.bloom)))
                     (field("Harvest", "harvest", "date", &date(block.harvest)))
                 }))
@@ -37,8 +39,11 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
             @if let Some(photo) = &report.photo {
                 section.card {
                     h2 { "Caliper reading" }
-                    p { "Measure five or more of the numbered fruit across their widest part, near and far ones alike." }
-                    (report::chart::outlined(photo, Some(reports::picture_address(&unit, &photo.picture)), &fates, 900.0))
+                    p {
+                        "Measure five or more of the numbered fruit across their widest part, near and far ones alike."
+                    }
+                    (report::chart::outlined(photo, Some(reports::picture_address(&unit, &photo.picture)), &fates,
+                        900.0))
                     (action("caliper", "Save reading", html! {
                         (in_units)
                         input type="hidden" name="photo" value=(photo.digest);
@@ -51,13 +56,25 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
             section.card {
                 h2 { "Work in the block" }
                 (action("work", "Save work", html! {
-                    label { "What" select name="work" { option value="thinning" { "Thinned" } option value="pick" { "Picked" } option value="moved" { "Moved this unit to another tree" } } }
+                    label {
+                        "What" select name="work" {
+                            option value="thinning" { "Thinned" } option value="pick" { "Picked" }
+                            option value="moved" { "Moved this unit to another tree" }
+                        }
+                    }
                     (field("On", "date", "date", &today))
                 }))
             }
             section.card {
                 h2 { "Entered so far" }
-                table { @for stored in store.notes()?.iter().rev().take(200) { tr { td { (describe(&stored.note, ruler)) } td { (row_action("withdraw", "Withdraw", &stored.id)) } } } }
+                table {
+                    @for stored in store.notes()?.iter().rev().take(200) {
+                        tr {
+                            td { (describe(&stored.note, ruler)) }
+                            td { (row_action("withdraw", "Withdraw", &stored.id)) }
+                        }
+                    }
+                }
             }
         };
         Ok(signed_in(&user, Some(&unit), &report.title, body))

@@ -46,15 +46,26 @@ fn block(units: &[Unit]) -> Markup {
     html! {
         section.card {
             h2 { (units[0].title()) }
-            @if let Some(mm) = pooled { p { "Together, " (forecasts.len()) " units forecast " (report::Ruler::of(units[0].summary.units).length(mm)) "." } }
+            @if let Some(mm) = pooled {
+                p {
+                    "Together, " (forecasts.len()) " units forecast "
+                        (report::Ruler::of(units[0].summary.units).length(mm)) "."
+                }
+            }
             table {
                 @for Unit { id, name, summary, revoked, .. } in units {
                     tr {
                         td { a href={"/units/" (id)} { (name) } @if *revoked { " (revoked)" } }
-                        td.(summary.tone().0) { (summary.headline()) @for warning in &summary.warnings { div.trouble { (warning.message) } } }
+                        td.(summary.tone().0) {
+                            (summary.headline()) @for warning in &summary.warnings { div.trouble { (warning.message) } }
+                        }
                         td {
-                            @if let Some((size, day)) = summary.diameter.zip(summary.measured_on) { (summary.ruler().length(size)) " on " (report::long_date(day)) }
-                            @if let Some(forecast) = summary.forecast { div { (summary.ruler().length(forecast.diameter_mm)) " at harvest" } }
+                            @if let Some((size, day)) = summary.diameter.zip(summary.measured_on) {
+                                (summary.ruler().length(size)) " on " (report::long_date(day))
+                            }
+                            @if let Some(forecast) = summary.forecast {
+                                div { (summary.ruler().length(forecast.diameter_mm)) " at harvest" }
+                            }
                         }
                     }
                 }

@@ -63,7 +63,12 @@ fn action(name: &str, button: &str, fields: Markup) -> Markup {
 
 /// A link-like button that does something to one listed thing.
 fn row_action(name: &str, button: &str, id: impl maud::Render) -> Markup {
-    html! { form method="post" { input type="hidden" name="action" value=(name); input type="hidden" name="id" value=(id); button.link { (button) } } }
+    html! {
+        form method="post" {
+            input type="hidden" name="action" value=(name); input type="hidden" name="id" value=(id);
+            button.link { (button) }
+        }
+    }
 }
 
 fn field(label: &str, name: &str, kind: &str, value: &str) -> Markup {
@@ -78,7 +83,10 @@ fn secret(user: &User, title: &str, explanation: &str, secret: &str) -> Page {
         user,
         None,
         title,
-        html! { h1 { (title) } section.card { p { (explanation) " It is shown only this once." } p { code #secret { (secret) } } } },
+        html! {
+            h1 { (title) }
+            section.card { p { (explanation) " It is shown only this once." } p { code #secret { (secret) } } }
+        },
     )
 }
 

@@ -43,7 +43,10 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
                 nav {
                     "Download"
                     @for extension in Format::ALL.map(Format::extension) {
-                        a href={"/units/" (unit.id) "/download/" (extension) "?date=" (report.date) "&units=" (if inches { "inches" } else { "mm" })} { (extension.to_uppercase()) }
+                        a href={
+                            "/units/" (unit.id) "/download/" (extension) "?date=" (report.date) "&units="
+                                (if inches { "inches" } else { "mm" })
+                        } { (extension.to_uppercase()) }
                     }
                 }
             }

@@ -64,7 +64,10 @@ pub(super) async fn invitation(State(app): State<App>, Path(token): Path<String>
         h1 { "Welcome to orchardcam" }
         form.card.row method="post" {
             label { "You sign in as" input value=(user.name) autocomplete="username" readonly; }
-            label { "Choose a password, " (LEAST_PASSWORD) " characters or more" input name="password" type="password" autocomplete="new-password" minlength=(LEAST_PASSWORD) required; }
+            label {
+                "Choose a password, " (LEAST_PASSWORD) " characters or more" input name="password" type="password"
+                    autocomplete="new-password" minlength=(LEAST_PASSWORD) required;
+            }
             button { "Save and sign in" }
         }
     };

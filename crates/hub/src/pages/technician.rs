@@ -17,49 +17,78 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit) -> Re
         let (store, orders) = (app.hub.replica(unit.id)?, app.hub.orders(unit.id, true)?);
         let zone = store.profile()?.zone();
         let when = |at| zone.to_datetime(at).strftime("%-d %B %Y, %H:%M").to_string();
-        let settings = orders.iter().rev().filter(|state| state.refusal.is_none()).find_map(|state| match &state.order.request {
-            Request::Settings(text) => Some(text.as_str()),
-            _ => None,
-        });
+        let settings =
+            orders.iter().rev().filter(|state| state.refusal.is_none()).find_map(|state| match &state.order.request {
+                Request::Settings(text) => Some(text.as_str()),
+                _ => None,
+            });
         let body = html! {
             h1 { (unit.name) }
-            p.muted { (unit.title()) ". " (unit.heard_at.map_or("Never heard from.".into(), |at| format!("Last heard from on {}.", when(at)))) }
+            p.muted {
+                (unit.title()) ". " (unit.heard_at.map_or("Never heard from.".into(), |at|
+                    format!("Last heard from on {}.", when(at))))
+            }
             @if let Some(health) = store.health()? {
-                section.card { h2 { "Health" } table { @for (name, value) in health.lines(&zone) { tr { th { (name) } td { (value) } } } } }
+                section.card {
+                    h2 { "Health" }
+                    table { @for (name, value) in health.lines(&zone) { tr { th { (name) } td { (value) } } } }
+                }
             }
             section.card {
                 h2 { "Check-up" }
                 @if let Some(checkup) = store.get::<Checkup>("checkup")? {
                     p.muted { (when(checkup.at)) }
-                    @if let Some(picture) = &checkup.picture { img src=(report::jpeg_address(picture)) alt="The test shot, with fruit outlined" width="100%"; }
-                    table { @for finding in &checkup.findings { tr { th { (finding.subject) } td.(if finding.ok { "good" } else { "off" }) { (finding.message) } } } }
+                    @if let Some(picture) = &checkup.picture {
+                        img src=(report::jpeg_address(picture)) alt="The test shot, with fruit outlined" width="100%";
+                    }
+                    table {
+                        @for finding in &checkup.findings {
+                            tr {
+                                th { (finding.subject) }
+                                td.(if finding.ok { "good" } else { "off" }) { (finding.message) }
+                            }
+                        }
+                    }
                 }
                 (action("checkup", "Ask for a check-up and test shot", html! {}))
             }
             section.card {
                 h2 { "Original photos" }
-                (action("original", "Ask for the original", html! { (field("The last usable photo up to", "date", "date", "")) }))
+                (action("original", "Ask for the original", html! {
+                    (field("The last usable photo up to", "date", "date", ""))
+                }))
                 ul { @for picture in store.delivered_pictures(Some(PictureKind::Original))?.iter().take(30) {
-                    li { a href=(reports::picture_address(&unit, &picture.name())) { (store.photo_name(&picture.photo)?.unwrap_or_default()) } }
+                    li {
+                        a href=(reports::picture_address(&unit, &picture.name())) {
+                            (store.photo_name(&picture.photo)?.unwrap_or_default())
+                        }
+                    }
                 } }
             }
             section.card {
                 h2 { "Settings" }
                 p { "TOML that is laid over the unit's own file. It replaces what was sent before." }
-                (action("settings", "Send settings", html! { textarea name="settings" rows="6" aria-label="Settings" placeholder="[schedule]\nevery = \"2h\"" { (settings.unwrap_or_default()) } }))
+                (action("settings", "Send settings", html! {
+                    textarea name="settings" rows="6" aria-label="Settings" placeholder="[schedule]\nevery = \"2h\"" {
+                        (settings.unwrap_or_default())
+                    }
+                }))
             }
             section.card {
                 h2 { "Sent to the unit" }
                 table { @for OrderState { order, answered, refusal } in orders.iter().rev().take(30) {
                     tr {
                         td { @match &order.request {
-                            Request::Note(stored) => (entries::describe(&stored.note, report::Ruler::of(unit.summary.units))),
+                            Request::Note(stored) =>
+                                (entries::describe(&stored.note, report::Ruler::of(unit.summary.units))),
                             Request::Settings(text) => { "Settings: " code { (text) } },
                             Request::Original(_) => "Send an original photo",
                             Request::Checkup => "Check-up",
                             Request::Update(_) => "Fetch an update; Health shows the outcome",
                         } }
-                        @if let Some(reason) = refusal { td.off { "Refused: " (reason) } } @else if *answered { td.good { "Done" } } @else { td { "Waiting for the unit" } }
+                        @if let Some(reason) = refusal {
+                            td.off { "Refused: " (reason) }
+                        } @else if *answered { td.good { "Done" } } @else { td { "Waiting for the unit" } }
                     }
                 } }
             }

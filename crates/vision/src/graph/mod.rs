@@ -54,6 +54,8 @@ fn values_mut(tensor: &mut Tensor) -> Result<&mut [f32]> {
 impl Graph {
     /// A graph with a layer that our operators lack runs on tract's.
     pub fn load(mut bytes: &[u8], operators: Operators) -> Result<Self> {
+        // Once it has seen a block this large freed, glibc keeps freed tensors instead of faulting them in again.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
         let onnx = tract_onnx::onnx();
         let proto = onnx.proto_model_for_read(&mut bytes)?;
         let model = match proto.graph.as_ref().filter(|_| operators == Operators::Fused).and_then(fuse::fused) {
