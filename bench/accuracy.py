@@ -114,9 +114,8 @@ def simulation(work: Path) -> None:
                 delays.setdefault(fruit, (day - drops[fruit]).days)
             else:
                 wrong.add((number, fruit))
-    print(
-        f"days until each drop was reported: {[delays.get(fruit) for fruit in drops]}; ever called dropped wrongly: {wrong}"
-    )
+    late = [delays.get(fruit) for fruit in drops]
+    print(f"days until each drop was reported: {late}; ever called dropped wrongly: {wrong}")
     run("replay", photos, "--data", data, "--tracker", "paper")
     show("simulated season, paper's filter", "tracks", photos / "truth.csv", run("export", "--data", data))
 
