@@ -2,6 +2,7 @@ import copy
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -80,21 +81,23 @@ def test_pruning_keeps_what_the_trunk_computes_better_than_cutting_does():
 
 def test_a_model_of_two_classes_learns_to_name_them(labels, tmp_path):
     coco = json.loads(labels.read_text())
-    coco["categories"] = [{"id": 1, "name": "small"}, {"id": 2, "name": "large"}]
+    coco["categories"] = [{"id": 1, "name": "apple"}, {"id": 2, "name": "plum"}]
     for label in coco["annotations"]:
-        label["category_id"] = 1 + (max(label["bbox"][2:]) > 70)
-    (file := labels.with_name("two.json")).write_text(json.dumps(coco))
-    main([str(file), "--out", str(tmp_path / "model"), "--start", str(APPLE), "--detector-steps", "40"])
-    found = json.loads(orchardcam("detect", "--json", "--model", tmp_path / "model", read_coco(labels)[1].path))[
-        "fruit"
-    ]
-    sizes = {name: [fruit["radius_px"] for fruit in found if fruit["class"] == name] for name in ("small", "large")}
-    assert np.mean(sizes["small"]) < np.mean(sizes["large"])
+        label["category_id"] = 1 + label["image_id"] % 2
+    for image in coco["images"]:
+        pixels = cv2.imread(labels.parent / image["file_name"])
+        image["file_name"] = f"{image['id']}.jpg"
+        cv2.imwrite(tmp_path / image["file_name"], pixels[..., ::-1] if image["id"] % 2 else pixels)
+    (file := tmp_path / "two.json").write_text(json.dumps(coco))
+    command = [file, "--validate", file, "--out", tmp_path / "model", "--start", APPLE, "--detector-steps", 40]
+    main(list(map(str, command)))
+    # A fruit counts as found only under its own name.
+    assert json.loads((tmp_path / "model/scores.json").read_text())["f1"] > 0.65
 
 
 def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
     torch.manual_seed(0)
-    head, restored, crops = MaskHead(False), MaskHead(False), torch.rand(8, 4, CROP, CROP)
+    head, restored, crops = MaskHead(), MaskHead(), torch.rand(8, 4, CROP, CROP)
     for _ in range(20):
         head(crops)
     export.write_graph(head, (1, CROP, CROP, 4), tmp_path / "head.onnx")

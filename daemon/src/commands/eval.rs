@@ -40,14 +40,18 @@ struct Printed {
     seconds_a_photo: f64,
 }
 
+/// The labels' median size, unless that would leave over a tenth of them too small to find.
+fn suitable_fruit_px(photos: &[labels::LabelledPhoto]) -> f32 {
+    let fruit = photos.iter().flat_map(|photo| &photo.objects).filter(|object| !object.ignore);
+    let mut sizes: Vec<f32> = fruit.map(|object| object.bounds.long_side()).collect();
+    sizes.sort_by(f32::total_cmp);
+    sizes.get(sizes.len() / 2).map_or(vision::DEFAULT_FRUIT_PX, |median| median.min(2.0 * sizes[sizes.len() / 10]))
+}
+
 pub fn run(args: Args) -> Result<()> {
     let mut photos = labels::read(&args.labels)?;
     photos.iter_mut().for_each(|photo| photo.objects.retain(|object| object.class != "leaf"));
-    let typical =
-        growth::stats::median(photos.iter().flat_map(|photo| &photo.objects).map(|object| object.bounds.long_side()));
-    let fruit_px = typical
-        .unwrap_or(vision::DEFAULT_FRUIT_PX)
-        .clamp(*vision::FRUIT_PX_RANGE.start(), *vision::FRUIT_PX_RANGE.end());
+    let fruit_px = suitable_fruit_px(&photos).clamp(*vision::FRUIT_PX_RANGE.start(), *vision::FRUIT_PX_RANGE.end());
     let analysis = args.detector.apply(Analysis { fruit_px, ..Analysis::default() })?;
     let mut model = Model::load(&analysis.model)?;
     model.proposals = args.proposals.unwrap_or(model.proposals);

@@ -197,8 +197,8 @@ pub(super) fn commented(mut table: toml::Table) -> String {
     let mut text = String::from(
         "# orchardcam's set-up. Lines that start with # are not read. Keep the straight quotes.\n\
          # The unit reads this at every start, and says in orchardcam-result.txt whether it is sound.\n\
-         # It moves the token, PIN and password off this partition and leaves stars. Type over the stars to change
-             one.\n",
+         # It moves the token, PIN and password off this partition and leaves stars.\n\
+         # Type over the stars to change one.\n",
     );
     for (name, explanation, example) in SECTIONS {
         let section = match table.remove(name) {
