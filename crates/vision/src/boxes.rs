@@ -6,6 +6,7 @@ use crate::resample::unit;
 use crate::{Model, Photo, tiles::Tile};
 use anyhow::Result;
 use geometry::Rect;
+use image::RgbImage;
 
 const LEAST_PROPOSAL_LOGIT: f32 = -3.0;
 
@@ -34,11 +35,27 @@ pub(crate) fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
+/// A tile's part of a photo, at the trunk's size.
+pub(crate) struct Cut {
+    tile: Tile,
+    frame: Rect,
+    colour: RgbImage,
+    nir: Option<Vec<Option<f32>>>,
+}
+
+impl Cut {
+    pub fn of(model: &Model, photo: &Photo, tile: Tile) -> Result<Self> {
+        let (window, side) = (tile.window, model.finders[0].trunk.input[1]);
+        let nir = photo.nir.as_ref().map(|nir| nir.square(window, side)).transpose()?;
+        Ok(Self { tile, frame: photo.frame(), colour: photo.square(window, side)?, nir })
+    }
+}
+
 /// The candidates in the tile's core, in the photo's pixels. With two finders, their proposals
 /// are pooled, each scores all of them, and the scores are averaged.
-pub(crate) fn find(model: &Model, photo: &Photo, tile: &Tile) -> Result<Vec<Candidate>> {
-    let finders = &model.finders[..if photo.nir.is_some() { model.finders.len() } else { 1 }];
-    let views = finders.iter().map(|finder| View::of(finder, photo, tile.window)).collect::<Result<Vec<_>>>()?;
+pub(crate) fn find(model: &Model, cut: Cut) -> Result<Vec<Candidate>> {
+    let (finders, tile) = (&model.finders[..if cut.nir.is_some() { model.finders.len() } else { 1 }], cut.tile);
+    let views = finders.iter().map(|finder| View::of(finder, &cut)).collect::<Result<Vec<_>>>()?;
     let (window, cell_px) = (tile.window, tile.window.width() / views[0].cells as f32);
     let in_photo = |Rect(x0, y0, x1, y1)| {
         Rect(window.0 + x0 * cell_px, window.1 + y0 * cell_px, window.0 + x1 * cell_px, window.1 + y1 * cell_px)
@@ -56,21 +73,19 @@ pub(crate) fn find(model: &Model, photo: &Photo, tile: &Tile) -> Result<Vec<Cand
         let all = opinions.iter().map(|opinion| opinion[index]);
         let score = all.clone().map(|candidate| candidate.score).sum::<f32>() / views.len() as f32;
         let surest = all.max_by(|a, b| a.score.total_cmp(&b.score))?;
-        Some(Candidate { score, bounds: in_photo(surest.bounds).intersection(&photo.frame()), ..surest })
+        Some(Candidate { score, bounds: in_photo(surest.bounds).intersection(&cut.frame), ..surest })
     };
     Ok((0..proposals.len()).filter_map(agreed).collect())
 }
 
 impl<'a> View<'a> {
-    fn of(finder: &'a Finder, photo: &Photo, window: Rect) -> Result<Self> {
-        let [_, side, _, channels] = finder.trunk.input;
+    fn of(finder: &'a Finder, Cut { colour, nir, .. }: &Cut) -> Result<Self> {
+        let channels = finder.trunk.input[3];
         let outputs = finder.trunk.run(|input| {
-            let colour = photo.square(window, side)?;
             if finder.light == Light::Colour {
                 input.iter_mut().zip(colour.as_raw()).for_each(|(value, &level)| *value = unit(level));
                 return Ok(());
             }
-            let nir = photo.nir.as_ref().map(|nir| nir.square(window, side)).transpose()?;
             for (at, (values, pixel)) in input.chunks_exact_mut(channels).zip(colour.pixels()).enumerate() {
                 // Red stands in where there is no near-infrared, as it did in training.
                 values.fill(nir.as_ref().and_then(|nir| nir[at]).map_or(unit(pixel[0]), |level| level / 255.0));

@@ -1,6 +1,8 @@
+use crate::boxes::{Candidate, Cut};
 use crate::masks::Outlined;
 use crate::model::Light;
-use crate::{Model, Photo, boxes, masks, tiles};
+use crate::tiles::{Tile, tiles};
+use crate::{Model, Photo, boxes, masks};
 use anyhow::{Result, ensure};
 use geometry::{Fruit, Grid, Rect};
 use rayon::prelude::*;
@@ -9,20 +11,56 @@ pub const DEFAULT_FRUIT_PX: f32 = 120.0;
 pub const FRUIT_PX_RANGE: std::ops::RangeInclusive<f32> = 10.0..=2000.0;
 /// Tiles overlap by the largest fruit: this many times the typical one.
 const LARGEST_FRUIT: f32 = 220.0 / 120.0;
+/// No more tiles than this wait in memory while a photo is decoded.
+const EARLY_TILES: usize = 16;
 const SAME_BOX_IOU: f32 = 0.5;
 /// Two parts of one fruit, either side of a leaf, have different boxes but the same whole outline.
 const SAME_OUTLINE_IOU: f32 = 0.7;
 
 /// Every fruit that scores at least `min_score`, best first. Runs on rayon's current pool.
 pub fn detect(model: &Model, photo: &Photo, fruit_px: f32, min_score: f32) -> Result<Vec<Fruit>> {
-    ensure!(FRUIT_PX_RANGE.contains(&fruit_px), "a fruit size of {fruit_px} px is outside {FRUIT_PX_RANGE:?}");
-    ensure!(photo.nir.is_some() || model.manifest.light != Light::Nir, "this model needs a near-infrared photo");
-    let tile_side = model.manifest.tile_px * fruit_px / model.manifest.tile_fruit_px;
-    let tiles = tiles::tiles(photo.frame(), tile_side, (LARGEST_FRUIT * fruit_px).min(tile_side / 2.0));
-    let found =
-        tiles.par_iter().with_max_len(1).map(|tile| boxes::find(model, photo, tile)).collect::<Result<Vec<_>>>()?;
+    finish(model, photo, fruit_px, min_score, Vec::new())
+}
 
-    let mut candidates = found.concat();
+/// The same from a file's bytes. While one thread decodes, the others start on the top row of tiles.
+pub fn decode_and_detect(model: &Model, bytes: &[u8], fruit_px: f32, min_score: f32) -> Result<(Photo, Vec<Fruit>)> {
+    // Resampling reads a little past a tile's edge.
+    let (rows, mut early) = ((1.02 * tile_side(model, fruit_px)?) as u32 + 4, Ok(Vec::new()));
+    let photo = rayon::scope(|scope| {
+        let early = &mut early;
+        Photo::decode_top_first(bytes, rows, move |top| {
+            let tiles = tiles_of(model, top, fruit_px).into_iter().flatten().take_while(|tile| tile.window.1 == 0.0);
+            let cuts: Vec<_> = tiles.take(EARLY_TILES).map(|tile| Cut::of(model, top, tile)).collect();
+            scope.spawn(move |_| *early = cuts.into_par_iter().map(|cut| boxes::find(model, cut?)).collect());
+        })
+    })?;
+    finish(model, &photo, fruit_px, min_score, early?).map(|fruit| (photo, fruit))
+}
+
+fn tile_side(model: &Model, fruit_px: f32) -> Result<f32> {
+    ensure!(FRUIT_PX_RANGE.contains(&fruit_px), "a fruit size of {fruit_px} px is outside {FRUIT_PX_RANGE:?}");
+    Ok(model.manifest.tile_px * fruit_px / model.manifest.tile_fruit_px)
+}
+
+fn tiles_of(model: &Model, photo: &Photo, fruit_px: f32) -> Result<Vec<Tile>> {
+    let side = tile_side(model, fruit_px)?;
+    Ok(tiles(photo.frame(), side, (LARGEST_FRUIT * fruit_px).min(side / 2.0)))
+}
+
+/// `done` holds the candidates of the first tiles.
+fn finish(
+    model: &Model,
+    photo: &Photo,
+    fruit_px: f32,
+    min_score: f32,
+    done: Vec<Vec<Candidate>>,
+) -> Result<Vec<Fruit>> {
+    ensure!(photo.nir.is_some() || model.manifest.light != Light::Nir, "this model needs a near-infrared photo");
+    let find = |&tile: &Tile| boxes::find(model, Cut::of(model, photo, tile)?);
+    let tiles = tiles_of(model, photo, fruit_px)?;
+    let found = tiles[done.len()..].par_iter().with_max_len(1).map(find).collect::<Result<Vec<_>>>()?;
+
+    let mut candidates: Vec<_> = done.into_iter().chain(found).flatten().collect();
     candidates.retain(|candidate| {
         candidate.score >= min_score && candidate.bounds.width().min(candidate.bounds.height()) >= 2.0
     });

@@ -14,7 +14,7 @@ mod register;
 mod resample;
 mod tiles;
 
-pub use detect::{DEFAULT_FRUIT_PX, FRUIT_PX_RANGE, detect};
+pub use detect::{DEFAULT_FRUIT_PX, FRUIT_PX_RANGE, decode_and_detect, detect};
 pub use exif::Exif;
 pub use graph::Operators;
 pub use masks::outline_at;

@@ -1,10 +1,13 @@
 use crate::{Exif, Nir};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use geometry::Rect;
+use image::metadata::Orientation;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 use rayon::prelude::*;
 use std::io::Cursor;
 use std::path::Path;
+use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
+use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
 
 const MAX_PIXELS: u64 = 105_000_000;
 const MAX_BYTES: u64 = 400 << 20;
@@ -36,19 +39,31 @@ impl Photo {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
+        Self::decode_top_first(bytes, 0, |_| {})
+    }
+
+    /// Where another thread could start on the top `rows` of a JPEG, shows them to `on_top` before it decodes the rest.
+    pub(crate) fn decode_top_first(bytes: &[u8], rows: u32, on_top: impl FnOnce(&Self)) -> Result<Self> {
         ensure!(!bytes.is_empty(), "the file is empty");
         let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
-        match reader.format() {
-            Some(ImageFormat::Jpeg) => ensure!(jpeg_is_complete(bytes), "the JPEG is cut short; copy it again"),
-            Some(ImageFormat::Png) => {}
-            _ => bail!("it is not a JPEG or PNG picture"),
-        }
+        let is_jpeg = reader.format() == Some(ImageFormat::Jpeg);
+        ensure!(is_jpeg || reader.format() == Some(ImageFormat::Png), "it is not a JPEG or PNG picture");
+        ensure!(!is_jpeg || jpeg_is_complete(bytes), "the JPEG is cut short; copy it again");
         reader.no_limits();
         let decoder = reader.into_decoder().context("the picture is damaged")?;
         let (width, height) = decoder.dimensions();
         ensure!(u64::from(width) * u64::from(height) <= MAX_PIXELS, "{width}×{height} is more than 100 megapixels");
-        let mut image = read_pixels(decoder).context("the picture is damaged or cut short")?;
-        image.apply_orientation(Exif::read(bytes).orientation);
+        let orientation = Exif::read(bytes).orientation;
+        let is_plain = is_jpeg && decoder.color_type() == ColorType::Rgb8 && orientation == Orientation::NoTransforms;
+        if is_plain
+            && rayon::current_num_threads() > 1
+            && rows < height
+            && let Some(photo) = read_in_two(bytes, RgbImage::new(width, height).into(), rows, on_top)
+        {
+            return Ok(photo);
+        }
+        let mut image = DynamicImage::from_decoder(decoder).context("the picture is damaged or cut short")?;
+        image.apply_orientation(orientation);
         Ok(image.into_rgb8().into())
     }
 
@@ -57,15 +72,24 @@ impl Photo {
     }
 }
 
-fn read_pixels(decoder: impl ImageDecoder) -> Result<DynamicImage> {
-    if decoder.color_type() != ColorType::Rgb8 || rayon::current_num_threads() == 1 {
-        return Ok(DynamicImage::from_decoder(decoder)?);
-    }
+/// None for a JPEG that cannot be read row by row.
+fn read_in_two(bytes: &[u8], mut photo: Photo, rows: u32, on_top: impl FnOnce(&Photo)) -> Option<Photo> {
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), DecoderOptions::default());
+    let (mut session, pitch) = (decoder.scanline_output(), 3 * photo.pixels.width() as usize);
+    let mut fill = |mut part: &mut [u8]| {
+        while !part.is_empty() {
+            let Ok(ScanlineReadStatus::RowsProcessed { rows: rows @ 1.. }) = session.read_scanlines(part, pitch) else {
+                return None;
+            };
+            part = &mut part[rows * pitch..];
+        }
+        Some(())
+    };
+    let (top, rest) = photo.pixels.split_at_mut(rows as usize * pitch);
     // Decoding cannot be shared between threads, but the kernel's work of handing over fresh pages can.
-    let mut pixels = RgbImage::new(decoder.dimensions().0, decoder.dimensions().1);
-    pixels.par_chunks_mut(4096).for_each(|page| page[0] = 1);
-    decoder.read_image(&mut pixels)?;
-    Ok(pixels.into())
+    rayon::join(|| fill(top), || rest.par_chunks_mut(4096).for_each(|page| page[0] = 1)).0?;
+    on_top(&photo);
+    fill(photo.pixels.split_at_mut(rows as usize * pitch).1).map(|()| photo)
 }
 
 /// The decoder fills a truncated JPEG with grey and reports success, so look for the end marker.

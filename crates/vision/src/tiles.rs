@@ -1,5 +1,6 @@
 use geometry::Rect;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Tile {
     pub window: Rect,
     /// The part nearer to this tile than to its neighbours. The cores divide the photo, and a

@@ -96,19 +96,19 @@ pub fn run(args: Args) -> Result<()> {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
     })?;
 
-    let groups = groups(&files);
-    let decode = |group: &[&Path]| group.par_iter().map(|file| Photo::open(file)).collect::<Vec<_>>();
-    let (model, first) = rayon::join(|| Model::load(&analysis.model), || decode(&groups[0]));
-    let (model, mut first, mut skipped, mut drawn) = (model?, Some(first), Skipped::default(), HashSet::new());
-    let find = |(photo, file): (Result<Photo>, &&Path)| {
-        let photo = with_nir(&model, photo?, file);
-        vision::detect(&model, &photo, analysis.fruit_px, analysis.min_score.unwrap_or(model.min_score()))
-            .map(|fruit| (photo, fruit))
-            .with_context(|| format!("cannot use {}", file.display()))
+    let (model, mut skipped, mut drawn) = (Model::load(&analysis.model)?, Skipped::default(), HashSet::new());
+    let (fruit_px, min_score) = (analysis.fruit_px, analysis.min_score.unwrap_or(model.min_score()));
+    let find = |file: &Path| {
+        let bytes = vision::read_photo_file(file)?;
+        if !model.uses_nir() {
+            return vision::decode_and_detect(&model, &bytes, fruit_px, min_score);
+        }
+        let photo = with_nir(&model, Photo::decode(&bytes)?, file);
+        vision::detect(&model, &photo, fruit_px, min_score).map(|fruit| (photo, fruit))
     };
-    for group in &groups {
+    for group in groups(&files) {
         let found: Vec<_> =
-            first.take().unwrap_or_else(|| decode(group)).into_par_iter().zip(group).map(find).collect();
+            group.par_iter().map(|file| find(file).with_context(|| format!("cannot use {}", file.display()))).collect();
         for (file, found) in group.iter().zip(found) {
             let Some((mut photo, fruit)) = skipped.unless_ok(found) else { continue };
             let (image, (width, height)) = (&file.to_string_lossy(), photo.pixels.dimensions());

@@ -108,18 +108,21 @@ impl Convolution {
             let (mut first, group_length) = (0, 1 + self.size * self.size * self.input[2]);
             while first < channels {
                 let (packed, out) = (&self.packed[first * group_length..], &mut pixels[first..]);
-                first += if channels - first >= 16 {
-                    self.dense_group::<S, f32x16<S>>(simd, input, corners, packed, out, 16)
-                } else {
-                    self.dense_group::<S, f32x8<S>>(simd, input, corners, packed, out, (channels - first).min(8))
+                first += match channels - first {
+                    // Only the widest registers can hold the sums of two groups.
+                    32.. if S::f32s::LEN == 16 => {
+                        self.dense_groups::<S, f32x16<S>, 2>(simd, input, corners, packed, out, 16)
+                    }
+                    16.. => self.dense_groups::<S, f32x16<S>, 1>(simd, input, corners, packed, out, 16),
+                    left => self.dense_groups::<S, f32x8<S>, 1>(simd, input, corners, packed, out, left.min(8)),
                 };
             }
         }
     }
 
-    /// Returns `stored`, the number of channels done.
+    /// Stores `stored` channels of each group, and returns the number of channels done.
     #[inline(always)]
-    fn dense_group<S: Simd, V: SimdFloat<S, Element = f32>>(
+    fn dense_groups<S: Simd, V: SimdFloat<S, Element = f32>, const GROUPS: usize>(
         &self,
         simd: S,
         input: &[f32],
@@ -130,28 +133,38 @@ impl Convolution {
     ) -> usize {
         // One row of the kernel covers an unbroken run of the input.
         let (run, pitch) = (self.size * self.input[2], (self.input[1] + self.size - 1) * self.input[2]);
-        let mut sums = [V::from_slice(simd, &packed[..V::LEN]); DENSE_PIXELS];
+        let groups: [_; GROUPS] = std::array::from_fn(|group| &packed[group * (1 + self.size * run) * V::LEN..]);
+        let mut sums = [[V::from_slice(simd, &packed[..V::LEN]); DENSE_PIXELS]; GROUPS];
+        for group in 1..GROUPS {
+            sums[group] = [V::from_slice(simd, &groups[group][..V::LEN]); DENSE_PIXELS];
+        }
         for row in 0..self.size {
             let mut runs = [&input[..run]; DENSE_PIXELS];
             for pixel in 0..DENSE_PIXELS {
                 runs[pixel] = &input[corners[pixel] + row * pitch..][..run];
             }
-            for (at, weights) in (0..run).zip(packed[(1 + row * run) * V::LEN..].chunks_exact(V::LEN)) {
-                let weights = V::from_slice(simd, weights);
+            let weights = |group: usize| groups[group][(1 + row * run) * V::LEN..].chunks_exact(V::LEN);
+            for (at, (first, last)) in (0..run).zip(weights(0).zip(weights(GROUPS - 1))) {
+                let weights = [V::from_slice(simd, first), V::from_slice(simd, last)];
                 for pixel in 0..DENSE_PIXELS {
-                    sums[pixel] = weights.mul_add(runs[pixel][at], sums[pixel]);
+                    for group in 0..GROUPS {
+                        sums[group][pixel] = weights[group].mul_add(runs[pixel][at], sums[group][pixel]);
+                    }
                 }
             }
         }
-        for (pixel, sum) in sums.into_iter().enumerate() {
-            if let Some(out) = output.get_mut(pixel * self.output[2]..pixel * self.output[2] + stored) {
-                match self.activation.apply(sum) {
-                    values if stored == V::LEN => values.store_slice(out),
-                    values => out.copy_from_slice(&values.as_slice()[..stored]),
+        for (group, sums) in sums.into_iter().enumerate() {
+            for (pixel, sum) in sums.into_iter().enumerate() {
+                let start = pixel * self.output[2] + group * V::LEN;
+                if let Some(out) = output.get_mut(start..start + stored) {
+                    match self.activation.apply(sum) {
+                        values if stored == V::LEN => values.store_slice(out),
+                        values => out.copy_from_slice(&values.as_slice()[..stored]),
+                    }
                 }
             }
         }
-        stored
+        GROUPS * stored
     }
 
     #[inline(always)]
