@@ -2,6 +2,7 @@ use crate::folder::Folder;
 use anyhow::Result;
 use growth::season::Season;
 use report::spreadsheet_text;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 const COLUMNS: [&str; 13] = [
@@ -40,8 +41,12 @@ pub fn run(args: Args) -> Result<()> {
     writer.write_record(&COLUMNS[..columns])?;
     store.snapshot(|| {
         let (block, mut current) = (store.profile()?.block, None::<(u32, Season)>);
+        let (mut day, mut days_sizes) = (0, HashMap::new());
         for photo in store.photos()? {
             let photo = photo?;
+            if std::mem::replace(&mut day, photo.time.day()) != day {
+                days_sizes.clear();
+            }
             let links = photo.links.as_ref().filter(|links| links.flaw.is_none());
             if let Some(number) = links
                 .map(|links| links.season)
@@ -53,14 +58,13 @@ pub fn run(args: Args) -> Result<()> {
             let (taken_at, image) = (photo.time.rfc3339(), spreadsheet_text(&photo.name));
             for (index, seen) in photo.sightings.iter().enumerate().filter(|_| args.all || links.is_some()) {
                 let fruit = links.and_then(|links| links.fruit.get(index).copied());
-                let mm = links.zip(fruit).zip(current.as_ref().filter(|(_, season)| season.scale.is_some())).map(
-                    |((links, fruit), (_, season))| {
-                        block.crop.diameter(seen.radius, seen.width)
-                            * links.view.scale()
-                            * season.correction(photo.time.day())
-                            * season.factor(fruit)
-                    },
-                );
+                let season = current.as_ref().map(|(_, season)| season).filter(|season| season.scale.is_some());
+                let mm = links.zip(fruit).zip(season).map(|((links, fruit), season)| {
+                    // One outline is a few percent out, so the size comes from the fruit's curve, as in the report.
+                    let own_px = block.crop.diameter(seen.radius, seen.width) * links.view.scale();
+                    let on_curve = || season.counted_as(fruit).map(|history| season.diameter_px(history, day));
+                    days_sizes.entry(fruit).or_insert_with(on_curve).unwrap_or(own_px) * season.factor(fruit)
+                });
                 let [x, y, radius, visible, score, width, length] =
                     [seen.x, seen.y, seen.radius, seen.visible, seen.score, seen.width, seen.length]
                         .map(|value| value.to_string());

@@ -175,6 +175,14 @@ impl Season {
         self.fruit.iter().filter(|fruit| fruit.fate.counts())
     }
 
+    pub fn counted_as(&self, number: u32) -> Option<&FruitHistory> {
+        self.numbered(number).filter(|fruit| fruit.fate.counts())
+    }
+
+    fn numbered(&self, number: u32) -> Option<&FruitHistory> {
+        self.fruit.binary_search_by_key(&number, |fruit| fruit.number).ok().map(|index| &self.fruit[index])
+    }
+
     /// The fruit that today's figures rest on: what still hangs, or everything once the tree is bare.
     pub fn crop(&self) -> Vec<&FruitHistory> {
         let hanging: Vec<_> = self.counted().filter(|fruit| fruit.fate.hangs()).collect();
@@ -215,7 +223,7 @@ impl Season {
 
     /// The factor that puts a day's sizes on the block's trend. Fruit does not all swell and shrink
     /// by percents from one day to the next; light and a slightly misjudged view do that.
-    pub fn correction(&self, day: i32) -> f32 {
+    fn correction(&self, day: i32) -> f32 {
         self.index.get(&day).map_or(1.0, |index| (self.trend_on(day) - index).exp())
     }
 

@@ -44,11 +44,8 @@ impl Scale {
             match *calibration {
                 Calibration::Plane { mm_per_px } => planes.push(mm_per_px.ln()),
                 Calibration::Caliper { fruit, day, diameter_mm } => {
-                    if let Ok(index) = season.fruit.binary_search_by_key(&fruit, |history| history.number) {
-                        by_fruit
-                            .entry(fruit)
-                            .or_default()
-                            .push((diameter_mm / season.diameter_px(&season.fruit[index], day)).ln());
+                    if let Some(history) = season.numbered(fruit) {
+                        by_fruit.entry(fruit).or_default().push((diameter_mm / season.diameter_px(history, day)).ln());
                     }
                 }
             }
