@@ -1,7 +1,7 @@
 # Shared by the scripts in this folder, which run from the top of the checkout.
 PATH="$PATH:$HOME/.cargo/bin:/usr/sbin"
 builder=$PWD/target/builder
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
+mirror=$(scripts/debian-mirror.sh)
 
 [ "$(id -u)" = 0 ] || { echo "$0 needs root, to build in a chroot" >&2; exit 1; }
 
@@ -32,5 +32,5 @@ in_builder() {
         mount --bind . "$root/src"; mount --bind "$cargo" "$root/cargo"
         mount --rbind /dev "$root/dev"; mount --rbind /proc "$root/proc"
         exec chroot "$root" env -i -C /src PATH=/usr/bin:/usr/sbin HOME=/tmp CARGO_HOME=/cargo "$@"
-    ' sh "$builder" "${CARGO_HOME:-$HOME/.cargo}" "$@"
+    ' sh "$builder" "${CARGO_HOME:-$HOME/.cargo}" DEBIAN_MIRROR="$mirror" "$@"
 }

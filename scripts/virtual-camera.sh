@@ -4,12 +4,12 @@
 set -euo pipefail
 out=$(realpath -m "$1")
 [ -f "$out/vusb.so" ] && exit
+mirror=$("$(dirname "$0")/debian-mirror.sh")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 # Before 2.5.31 the port ignores VCAMERADIR, so take trixie's source, with package lists of our own.
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
 echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >sources.list
 mkdir -p lists/partial
 apt=(apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$work/lists"
