@@ -91,10 +91,12 @@ impl Contact<'_> {
         );
         let (mut answers, mut merged, mut tried, mut first) = (Vec::new(), false, Vec::new(), true);
         loop {
+            let page = self.store.page(progress.sent)?;
             let batch = Batch {
                 stream: progress.stream.clone(),
                 merged,
-                page: self.store.page(progress.sent)?,
+                more: self.store.changes_after(page.upto)? > 0,
+                page,
                 answers: std::mem::take(&mut answers),
             };
             let body = wire::pack(&batch)?;

@@ -40,7 +40,8 @@ impl Hub {
         let revision = store.atomically(|| follow(&store, &batch))?;
         batch.answers.iter().take(ORDERS_AT_ONCE).try_for_each(|answer| self.record_answer(unit.id, answer))?;
         self.execute("UPDATE units SET heard_at = ? WHERE id = ?", [now(), unit.id])?;
-        if !batch.page.records.is_empty() {
+        // A summary reads the whole season, so a backlog gets one only at its end.
+        if !batch.more && batch.page.upto > batch.page.after {
             self.summarise(unit, &store)?;
         }
         let wanted = store

@@ -15,6 +15,8 @@ pub struct Batch {
     /// The unit has read everything that the hub holds, and takes over from its earlier stream.
     pub merged: bool,
     pub page: Page,
+    /// Another page follows this one.
+    pub more: bool,
     pub answers: Vec<Answer>,
 }
 
