@@ -46,7 +46,8 @@ const TELLING_GROWTH: f32 = 0.1;
 const STALL_DAYS: i32 = 28;
 /// A fruit in plain view that is missing on this many days with photos has dropped.
 const MISSING_DAYS: usize = 3;
-const PLAIN_VIEW: f32 = 0.5;
+/// The least share that showed, lately and on its last three days. A few outlines can overstate it.
+const PLAIN_VIEW: (f32, f32) = (0.6, 0.5);
 
 pub(super) fn at_first_sight(sizes: &[(i32, Size)], days: &[Day], block: &Block) -> Fate {
     let (first_day, first) = sizes[0];
@@ -127,9 +128,8 @@ pub(super) fn settle(season: &mut Season, record: &Record) {
         let lately = &before[before.len().saturating_sub(8)..];
         let seen_lately = &sizes[sizes.partition_point(|size| size.0 < lately[0].day)..];
         let miss_chance = (lately.len() - seen_lately.len()) as f32 / lately.len() as f32;
-        let in_plain_view = sizes.len() >= 4
-            && mean(seen_lately.iter().rev().take(3).map(|size| size.1.visible))
-                .is_some_and(|visible| visible >= PLAIN_VIEW);
+        let shown = |days: usize| mean(seen_lately.iter().rev().take(days).map(|size| size.1.visible)).unwrap_or(0.0);
+        let in_plain_view = sizes.len() >= 4 && shown(lately.len()) >= PLAIN_VIEW.0 && shown(3) >= PLAIN_VIEW.1;
         // A track that began or went on in the same place is the fruit itself, or one now in front of it.
         let covered = grid.near(center, radius).map(|other| &season.fruit[other]).any(|other| {
             let outlasts = other.points[other.points.len() - 1].0 > last_day && other.points.len() >= 2;
