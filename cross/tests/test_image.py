@@ -15,7 +15,7 @@ from harness import MEASUREMENTS, ROOT, Hub, certificate, eventually, private_ne
 HUB_AS_THE_GUEST_SEES_IT = "10.0.2.2"
 # Emulation is slow enough for systemd to give up on devices, and the clock stands in for NTP.
 KERNEL_OPTIONS = (
-    "console=ttyS1 systemd.watchdog_sec=0 systemd.default_device_timeout_sec=600 "
+    "console=ttyS1 maxcpus=2 systemd.watchdog_sec=0 systemd.default_device_timeout_sec=600 "
     "systemd.default_timeout_start_sec=600 systemd.journald.forward_to_console=1"
 )
 CAMERA = "systemd.setenv=IOLIBS=/boot/firmware/ports systemd.setenv=VCAMERADIR=/boot/firmware/camera"
