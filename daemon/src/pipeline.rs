@@ -102,7 +102,11 @@ impl Pipeline {
             vision::detect(&self.model, photo, fruit_px, self.min_score).map(|fruit| (fruit_px, fruit))
         };
         let sure = |fruit: &[Fruit]| {
-            fruit.iter().filter(|fruit| fruit.score > 0.6).map(|fruit| 2.0 * fruit.outline.radius()).collect::<Vec<_>>()
+            fruit
+                .iter()
+                .filter(|fruit| fruit.score > 0.55)
+                .map(|fruit| 2.0 * fruit.outline.radius())
+                .collect::<Vec<_>>()
         };
         let mut found = look(earlier_today.unwrap_or(self.fruit_px))?;
         if earlier_today.is_none() && sure(&found.1).len() < ENOUGH_FRUIT {

@@ -12,7 +12,7 @@ from .run import DETECTORS, Run
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 # Each default from ImageNet weights, and from a finished model.
-DEFAULTS = {"scenes": (2400, 0), "detector_steps": (12_000, 600), "mask_steps": (30_000, 0)}
+DEFAULTS = {"scenes": (2400, 0), "detector_steps": (12_000, 600), "mask_steps": (24_000, 0)}
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -32,8 +32,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     for name, (fresh, started) in DEFAULTS.items():
         add(f"--{name.replace('_', '-')}", type=int, metavar="N", help=f"default: {fresh}, or {started} with --start")
     add("--wide-steps", type=int, default=2500, metavar="N", help="before the trunk is pruned; none with --start")
-    add("--only", choices=["detector", "masks", "export"], help="one stage, to run stages side by side")
-    add("--min-score", type=float, default=0.35, help="the model's default least score")
+    add("--unfinished", action="store_true", help="write and score the model as far as it has been trained")
+    add("--min-score", type=float, default=0.3, help="the model's default least score")
     add("--threads", type=int, default=torch.get_num_threads())
     add("--seed", type=int, default=0)
     options = parser.parse_args(arguments)

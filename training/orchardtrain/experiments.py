@@ -78,10 +78,10 @@ def fusion(options: argparse.Namespace, extra: list[str]) -> None:
 
 
 def scenes(options: argparse.Namespace, extra: list[str]) -> None:
-    """Hondo et al.: the same network, trained with and without pasted scenes."""
+    """Hondo et al.: the same network, trained with pasted scenes and leaves, and with nothing pasted."""
     data = [options.data, "--name", "apple", "--validate", options.test[0]]
     rows = []
-    for name, more in (("with", []), ("without", ["--scenes", "0"])):
+    for name, more in (("with", [f"--leaves={file}" for file in options.leaves]), ("without", ["--scenes", "0"])):
         train(options.out / name, *data, *extra, *more)
         for test in options.test:
             found = score(test, options.out / name)
@@ -104,6 +104,7 @@ def main(arguments: list[str] | None = None) -> None:
         command.set_defaults(run=experiment)
     commands[deepfruits].add_argument("data", type=Path, help="a folder for each fruit, with train.json and test.json")
     commands[scenes].add_argument("data", type=Path, help="the training labels")
+    commands[scenes].add_argument("--leaves", type=Path, action="append", default=[], help="labels that outline leaves")
     commands[scenes].add_argument("--test", type=Path, action="append", required=True, help="labels to score on")
     options, extra = parser.parse_known_args(arguments)
     options.run(options, extra)

@@ -1,5 +1,7 @@
 """What the mask head learns from, and its loss."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import torch
@@ -7,14 +9,16 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor
 
-from .augment import PADDING, factor, relight, to_tensor
+from .augment import PADDING, factor, relight, shade, to_tensor
 from .labelled import Array
 from .nets import CROP, CROP_CONTEXT, MaskHead
-from .patches import PATCH, Patch
+from .patches import PATCH, Patch, covered
 
 BATCH = 48
 # How often a fruit is a real one as it is, a real one under pasted leaves, and one from a scene.
-SHARES = (0.12, 0.5, 0.38)
+SHARES = (0.12, 0.55, 0.33)
+SHADED_SHARE = 0.12
+OUTWARD = np.array([-1, -1, 1, 1])
 
 
 def bounds(mask: Array) -> Array:
@@ -22,37 +26,66 @@ def bounds(mask: Array) -> Array:
     return np.array([x, y, x + width, y + height], np.float32)
 
 
-def largest_part(mask: Array) -> Array:
-    _, _, parts, _ = cv2.connectedComponentsWithStats((mask > 127).astype(np.uint8))
-    x, y, width, height, _ = max(parts[1:], key=lambda part: part[4], default=parts[0])
-    return np.array([x, y, x + width, y + height], np.float32)
+def main_part(mask: Array) -> Array:
+    """The bounds of the largest part, without its thin tips."""
+    small = cv2.blur(cv2.resize(mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), (5, 5)) > 150
+    parts, _ = cv2.findContours(small.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not parts:
+        return bounds(mask)
+    x, y, width, height = cv2.boundingRect(max(parts, key=cv2.contourArea))
+    return 2 * np.array([x - 0.5, y - 0.5, x + width + 0.5, y + height + 0.5], np.float32)
+
+
+def detected_box(whole: Array, visible: Array, rng: Generator) -> Array:
+    """A box like the detector's: mostly around the main visible part, and seldom around the whole fruit.
+
+    The head takes a fruit's size partly from its box, so larger boxes here would make all outlines too small.
+    """
+    box = main_part(visible) if rng.random() < 0.65 else bounds(visible)
+    box += (whole - box) * max(0, rng.uniform(-4, 1))
+    # Fruit that is small for the detector's scale gets a far looser box.
+    slack = rng.normal(0.008, 0.035) + (rng.exponential(0.1) if rng.random() < 0.2 else 0)
+    box += (rng.normal(0, 0.03 + 0.2 * abs(slack), 4) + OUTWARD * slack) * max(box[2:] - box[:2])
+    return box
+
+
+def any_turn(rng: Generator) -> Array:
+    return np.vstack([cv2.getRotationMatrix2D(((PATCH - 1) / 2,) * 2, rng.uniform(0, 360), 1), [0, 0, 1]])
+
+
+def resampled(pixels: Array, warp: Array, rng: Generator) -> Array:
+    """A crop whose sharpness says little of its zoom. Otherwise the head reads a fruit's size from the blur."""
+    doubled = 2 * warp + [0, 0, 0.5]
+    large = cv2.warpAffine(pixels, doubled, (2 * CROP, 2 * CROP), borderMode=cv2.BORDER_REFLECT)
+    # Positive amounts undo the blur of enlarging.
+    amount = min(3, 3 * np.linalg.norm(warp[0, :2]) ** 2) * rng.uniform(0, 1)
+    large = cv2.addWeighted(large, 1 + amount, cv2.GaussianBlur(large, (5, 5), 1.2), -amount, 0)
+    if rng.random() < 0.5:
+        large = cv2.GaussianBlur(large, (0, 0), rng.uniform(0.5, 2.2))
+    return cv2.resize(large, (CROP, CROP), interpolation=cv2.INTER_AREA)
 
 
 def crop(patch: Patch, rng: Generator, elongation: float = 1) -> tuple[Array, Array]:
     """The input, with its box channel, and the whole and visible masks."""
-    turn = np.vstack([cv2.getRotationMatrix2D(((PATCH - 1) / 2,) * 2, rng.uniform(0, 360), 1), [0, 0, 1]])
+    turn = any_turn(rng)
     if rng.random() < 0.5:
         turn = turn @ [[-1, 0, PATCH - 1], [0, 1, 0], [0, 0, 1]]
-    if elongation > 1:
-        # Round fruit, squeezed, stands in for a long one that has no outlines of its own.
-        squeeze = 1 / factor(rng, 1, elongation**1.6)
-        turn = turn @ [[squeeze, 0, (1 - squeeze) * (PATCH - 1) / 2], [0, 1, 0], [0, 0, 1]]
+    # Only the roundest fruit is known to be unhidden. Squeezed, it stands in for the rest, and for long fruit.
+    squeeze = 1 / factor(rng, 1, max(1.08, elongation**1.6))
+    turn = any_turn(rng) @ [[squeeze, 0, (1 - squeeze) * (PATCH - 1) / 2], [0, 1, 0], [0, 0, 1]] @ turn
     if patch.at_edge:
         turn = np.eye(3)  # The photo's edge stays upright.
     turned = cv2.warpAffine(patch.masks, turn[:2], (PATCH, PATCH))
     whole = bounds(turned[..., 0])
-    visible = largest_part(turned[..., 1]) if rng.random() < 0.5 else bounds(turned[..., 1])
-    # The detector boxes anything from one visible part to the whole fruit. The box is noisy, so that
-    # the size has to come from the curve of the fruit's own edge.
-    box = visible + (whole - visible) * max(0, rng.uniform(-0.9, 1))
-    box += (rng.normal(0, 0.05, 4) + np.array([-1, -1, 1, 1]) * rng.normal(0.015, 0.05)) * max(box[2:] - box[:2])
+    box = detected_box(whole, turned[..., 1], rng)
     # A hidden fruit gets a second look, framed on the outline from the first, which may be well off.
-    noise = rng.normal(0, 0.05, 4) + np.array([-1, -1, 1, 1]) * rng.normal(0, 0.07)
-    frame = whole + noise * max(whole[2:] - whole[:2]) if rng.random() < 0.4 else box
+    noise = rng.normal(0, 0.05, 4) + OUTWARD * rng.normal(-0.01, 0.06)
+    frame = whole + noise * max(whole[2:] - whole[:2]) if rng.random() < 0.3 else box
     zoom = CROP / (CROP_CONTEXT * max(*(frame[2:] - frame[:2]), 8)) * factor(rng, 0.96, 1.04)
     shift = CROP / 2 - zoom * (frame[:2] + frame[2:]) / 2
     warp = np.column_stack([zoom * np.eye(2), shift + (zoom - 1) / 2]) @ turn
-    pixels = relight(cv2.warpAffine(patch.pixels, warp, (CROP, CROP), borderMode=cv2.BORDER_REFLECT), rng)
+    pixels = resampled(patch.pixels, warp, rng)
+    pixels = relight(shade(pixels, rng) if rng.random() < SHADED_SHARE else pixels, rng)
     masks = cv2.warpAffine(patch.masks, warp, (CROP, CROP), borderMode=cv2.BORDER_REPLICATE)
     pixels[masks[..., 2] < 128] = PADDING[0]
     x0, y0, x1, y1 = np.rint(box * zoom + np.tile(shift, 2)).clip(0, CROP).astype(int)
@@ -61,14 +94,25 @@ def crop(patch: Patch, rng: Generator, elongation: float = 1) -> tuple[Array, Ar
     return np.dstack([pixels, marked]), masks[..., :2]
 
 
-def batch(sources: list[list[Patch]], elongation: float, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
-    shares = np.array([share * bool(source) for share, source in zip(SHARES, sources, strict=True)])
-    picked = [sources[index] for index in rng.choice(len(sources), BATCH, p=shares / shares.sum())]
-    # Of two fruit, the one nearer to half hidden has more to teach.
-    pairs = [[source[index] for index in rng.integers(len(source), size=2)] for source in picked]
-    chosen = [min(pair, key=lambda patch: abs(patch.visible - 0.6)) for pair in pairs]
-    inputs, masks = zip(*(crop(patch, rng, elongation) for patch in chosen), strict=True)
-    return to_tensor(list(inputs)), to_tensor(list(masks)), torch.tensor([patch.whole_known for patch in chosen])
+class Examples:
+    def __init__(self, real: list[Patch], leaves: list[Patch], pasted: list[Patch], elongation: float) -> None:
+        unhidden = [patch for patch in real if patch.whole_known and patch.visible > 0.95]
+        self.sources = (partial(pick, real), partial(covered, unhidden, leaves), partial(pick, pasted))
+        self.shares = np.multiply(SHARES, [bool(real), bool(unhidden and leaves), bool(pasted)])
+        self.elongation = elongation
+        if not self.shares.any():
+            raise SystemExit("the labels have no outlines: give --start with --mask-steps 0, or paste --scenes")
+
+    def batch(self, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
+        chosen = [self.sources[kind](rng) for kind in rng.choice(len(SHARES), BATCH, p=self.shares / self.shares.sum())]
+        inputs, masks = zip(*(crop(patch, rng, self.elongation) for patch in chosen), strict=True)
+        return to_tensor(list(inputs)), to_tensor(list(masks)), torch.tensor([patch.whole_known for patch in chosen])
+
+
+def pick(patches: list[Patch], rng: Generator) -> Patch:
+    """Of two fruit, the one nearer to half hidden has more to teach."""
+    pair = (patches[index] for index in rng.integers(len(patches), size=2))
+    return min(pair, key=lambda patch: abs(patch.visible - 0.6))
 
 
 def loss(head: MaskHead, crops: Tensor, masks: Tensor, whole_known: Tensor) -> Tensor:

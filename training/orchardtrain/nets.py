@@ -1,5 +1,6 @@
 """The Mask R-CNN: a trunk with proposals, a box head, and a mask head that reads the photo itself."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,8 +42,8 @@ def centred(pixels: Tensor) -> Tensor:
     return (pixels - GREY) * (1 / 0.225)
 
 
-class Trunk(nn.Module):
-    """Pixels in 0..1 to stride-8 features and proposals: logit, dx, dy, log width, log height, in cells."""
+class Body(nn.Module):
+    """MobileNetV3 to stride 16."""
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
@@ -52,6 +53,19 @@ class Trunk(nn.Module):
         for module in self.stages.modules():
             if isinstance(module, nn.Conv2d) and module.groups > 1:
                 module.__class__ = Depthwise
+
+    def levels(self, pixels: Tensor) -> list[Tensor]:
+        """Features of pixels in 0..1, at strides 4, 8 and 16."""
+        x = self.stem(centred(pixels))
+        *_, fine, middle, _, coarse = [x := stage(x) for stage in self.stages]
+        return [fine, middle, coarse]
+
+
+class Trunk(Body):
+    """Stride-8 features and proposals: logit, dx, dy, log width, log height, in cells."""
+
+    def __init__(self, pretrained: bool) -> None:
+        super().__init__(pretrained)
         self.fine = conv(40, WIDTH, 1)
         self.coarse = conv(112, WIDTH, 1)
         self.fuse = conv(WIDTH, WIDTH)
@@ -71,8 +85,7 @@ class Trunk(nn.Module):
         self.stem.weight = nn.Parameter(torch.cat([weights, weights[:, :1]], 1))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        x = self.stem(centred(pixels))
-        *_, fine, _, coarse = [x := stage(x) for stage in self.stages]
+        _, fine, coarse = self.levels(pixels)
         features = self.fuse(self.fine(fine) + F.interpolate(self.coarse(coarse), scale_factor=2.0))
         return features, self.propose(self.hidden(features))
 
@@ -133,35 +146,35 @@ class Residual(nn.Module):
         return changed
 
 
-class MaskHead(nn.Module):
+class MaskHead(Body):
     """A crop with the fruit's box as a fourth channel, to logits of the whole and the visible fruit.
 
-    It runs once for every fruit, so it is small, and does most of its work where the picture is coarse.
+    It starts from a trained trunk, which already tells fruit from leaves.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.down = nn.ModuleList(
-            [
-                nn.Sequential(conv(4, 16, stride=2), conv(16, 32, stride=2), Residual(32)),
-                nn.Sequential(conv(32, 48, stride=2), Residual(48)),
-                nn.Sequential(conv(48, 80, stride=2), Residual(80), Residual(80)),
-            ]
-        )
-        self.lift_coarse, self.middle = conv(80, 48, 1), Residual(48)
-        self.lift_middle, self.fine = conv(48, 32, 1), conv(32, 16)
-        self.out = nn.Conv2d(16, 8, 3, padding=1)
+    def __init__(self, trunk: Trunk) -> None:
+        super().__init__(False)
+        self.stem, self.stages = copy.deepcopy((trunk.stem, trunk.stages))
+        fold_batch_norms(self.requires_grad_())
+        self.stem.weight = nn.Parameter(F.pad(self.stem.weight.detach()[:, :3], (0, 0, 0, 0, 0, 1)))
+        self.coarse = nn.Sequential(conv(112, 64, 1), Residual(64), Residual(64), conv(64, 32, 1))
+        self.beside_middle, self.beside_fine = conv(40, 32, 1), conv(24, 16, 1)
+        self.middle = nn.Sequential(Residual(32), Residual(32), conv(32, 16, 1))
+        self.fine = nn.Sequential(conv(16, 16), nn.Conv2d(16, 8, 3, padding=1))
+
+    def freeze_body(self) -> None:
+        """In a finished head the deepest features are huge and their weights tiny, so any step would wreck it."""
+        for layer in (self.stem, self.stages, self.coarse[0]):
+            layer.requires_grad_(False)
 
     def forward(self, crops: Tensor) -> Tensor:
         return F.pixel_shuffle(self.packed(crops), 2)
 
     def packed(self, crops: Tensor) -> Tensor:
         """Each 2×2 square of a mask as four channels."""
-        x = centred(crops)
-        fine, middle, coarse = [x := stage(x) for stage in self.down]
-        middle = self.middle(middle + F.interpolate(self.lift_coarse(coarse), scale_factor=2.0))
-        fine = self.fine(fine + F.interpolate(self.lift_middle(middle), scale_factor=2.0))
-        logits: Tensor = self.out(fine)
+        fine, middle, coarse = self.levels(crops)
+        middle = self.middle(self.beside_middle(middle) + F.interpolate(self.coarse(coarse), scale_factor=2.0))
+        logits: Tensor = self.fine(self.beside_fine(fine) + F.interpolate(middle, scale_factor=2.0))
         return logits
 
 

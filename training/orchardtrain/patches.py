@@ -9,9 +9,10 @@ from numpy.random import Generator
 from .augment import PADDING, factor
 from .labelled import Array, Photo, draw
 
-PATCH = 112
-PATCH_CONTEXT = 2.8
-MAX_PATCHES = 50_000
+PATCH = 144
+PATCH_CONTEXT = 2.4
+MAX_PATCHES = 30_000
+LEAST_VISIBLE = 0.25
 
 
 @dataclass
@@ -94,29 +95,24 @@ def cover_boxed(pixels: Array, boxes: Array, leaves: list[Patch], rng: Generator
     return pixels, shares
 
 
-def covered(real: list[Patch], leaves: list[Patch], rng: Generator) -> list[Patch]:
-    """Unhidden real fruit under pasted leaves and fruit. Unlike a scene's fruit, it keeps its true, soft edge."""
-    whole = [patch for patch in real if patch.whole_known and patch.visible > 0.95]
-    found: list[Patch] = []
-    diameter = PATCH / PATCH_CONTEXT
-    for index in range(min(MAX_PATCHES, 50 * len(whole)) if leaves else 0):
-        patch = whole[index % len(whole)]
-        pixels, visible = patch.pixels, patch.masks[..., 1].astype(np.float32)
-        if rng.random() < 0.3:
-            # Deep in the canopy a fruit is far darker than the leaves before it.
-            pixels = cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.35, 0.8))
-        least = rng.uniform(0.3, 0.95) * visible.sum()
-        for _ in range(6):
-            if rng.random() < 0.12:
-                thing, size, reach = whole[rng.integers(len(whole))], factor(rng, 0.8, 1.25), rng.uniform(0.5, 1)
-            else:
-                thing, size, reach = leaves[rng.integers(len(leaves))], factor(rng, 0.6, 2), rng.uniform(0.1, 1)
-            pixels, cover = paste(thing, size * diameter, around(PATCH / 2, reach * diameter, rng), pixels, rng)
-            visible *= 1 - cover
-            if visible.sum() < least:
-                break
-        masks = patch.masks.copy()
-        masks[..., 1] = visible
-        if (hidden := Patch(pixels, masks, True)).visible > 0.15:
-            found.append(hidden)
-    return found
+def covered(unhidden: list[Patch], leaves: list[Patch], rng: Generator) -> Patch:
+    """An unhidden real fruit under pasted leaves and fruit. Unlike a scene's fruit, it keeps its true, soft edge."""
+    patch, diameter = unhidden[rng.integers(len(unhidden))], PATCH / PATCH_CONTEXT
+    pixels, visible = patch.pixels, patch.masks[..., 1].astype(np.float32)
+    if rng.random() < 0.4:
+        # Deep in the canopy a fruit is far darker than the leaves before it, and in the sun far brighter.
+        pixels = cv2.convertScaleAbs(pixels, alpha=factor(rng, 0.45, 1.6))
+    area, wanted = visible.sum(), rng.uniform(0.4, 1)
+    for _ in range(6):
+        if rng.random() < 0.12:
+            thing, size, reach = unhidden[rng.integers(len(unhidden))], factor(rng, 0.8, 1.25), rng.uniform(0.5, 1)
+        else:
+            thing, size, reach = leaves[rng.integers(len(leaves))], factor(rng, 0.6, 2), rng.uniform(0.1, 1)
+        pasted, cover = paste(thing, size * diameter, around(PATCH / 2, reach * diameter, rng), pixels, rng)
+        if (left := visible * (1 - cover)).sum() > LEAST_VISIBLE * area:
+            pixels, visible = pasted, left
+        if visible.sum() < wanted * area:
+            break
+    masks = patch.masks.copy()
+    masks[..., 1] = visible
+    return Patch(pixels, masks, True)

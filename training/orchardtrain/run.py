@@ -9,7 +9,7 @@ import numpy as np
 
 from . import detector, export, loop, masks, patches, slim
 from .labelled import Photo, orchardcam, paired, read_coco
-from .nets import Detector, MaskHead
+from .nets import Detector, MaskHead, Trunk
 
 SCENE_FRUIT_PX = 92
 # Without --validate, one photo in this many is kept out of training, to score on.
@@ -31,7 +31,7 @@ class Run:
         self.work.mkdir(parents=True, exist_ok=True)
         self.refuse_another_recipe()
         # A finished model has no batch norms left to steady large steps.
-        self.rate = 5e-4 if options.start else 2e-3
+        self.rate, self.mask_rate = (5e-4, 3e-4) if options.start else (2e-3, 3e-3)
 
     def refuse_another_recipe(self) -> None:
         keys = ("labels", "name", "keep", "photos", "leaves", "scenes", "start", "light", "elongation", "seed")
@@ -101,7 +101,7 @@ class Run:
             export.read_graph(network.box_head, options.start / "box_head.onnx")
         if light == "both":
             network.trunk.add_nir()
-        if loop.restore(network, checkpoint) >= options.detector_steps or options.only == "export":
+        if loop.restore(network, checkpoint) >= options.detector_steps or options.unfinished:
             return network
 
         real, scenes = self.kept, [] if options.keep else self.scenes()
@@ -119,19 +119,16 @@ class Run:
         fit(checkpoint=checkpoint, steps=options.detector_steps, seed=options.seed + 1)
         return network
 
-    def mask_head(self) -> MaskHead:
-        options, checkpoint, network = self.options, self.work / "masks.pt", MaskHead()
+    def mask_head(self, trunk: Trunk) -> MaskHead:
+        options, checkpoint, network = self.options, self.work / "masks.pt", MaskHead(trunk)
         if options.start:
             export.read_graph(network, options.start / "mask_head.onnx")
-        if loop.restore(network, checkpoint) >= options.mask_steps or options.only == "export":
+            network.freeze_body()
+        if loop.restore(network, checkpoint) >= options.mask_steps or options.unfinished:
             return network
-        real, rng = patches.patches(self.real), np.random.default_rng(options.seed)
-        under_leaves = patches.covered(real, self.leaves, rng)
-        sources = [real, under_leaves, patches.patches(self.scenes())]
-        if not any(sources):
-            raise SystemExit("the labels have no outlines: give --start with --mask-steps 0, or paste --scenes")
-        batch = partial(masks.batch, sources, options.elongation)
-        loop.fit(network, batch, masks.loss, checkpoint, options.mask_steps, 2 * self.rate, options.seed)
+        real, pasted = patches.patches(self.real), patches.patches(self.scenes())
+        batch = masks.Examples(real, self.leaves, pasted, options.elongation).batch
+        loop.fit(network, batch, masks.loss, checkpoint, options.mask_steps, self.mask_rate, options.seed)
         return network
 
     def held_out(self) -> Path:
@@ -144,13 +141,8 @@ class Run:
 
     def train(self) -> None:
         options, out = self.options, self.options.out
-        if options.only == "masks":
-            self.mask_head()
-            return
         detectors = {prefix: self.detector(prefix, light) for prefix, light in DETECTORS[options.light].items()}
-        if options.only == "detector":
-            return
-        mask_head = self.mask_head()
+        mask_head = self.mask_head(detectors[""].trunk)
         for prefix, network in detectors.items():
             export.write_detector(network, out, prefix)
         export.write_rest(mask_head, self.classes, options.min_score, options.light, out)

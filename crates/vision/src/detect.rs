@@ -72,6 +72,7 @@ fn finish(
         .map(|candidate| masks::outline(model, photo, candidate))
         .collect::<Result<Vec<_>>>()?;
     let mut fruit = join_parts(outlined.into_iter().flatten().collect(), fruit_px);
+    fruit.retain(|fruit| fruit.score >= min_score);
     suppress(&mut fruit, |fruit| fruit.outline.bounds(), SAME_OUTLINE_IOU, fruit_px);
     Ok(fruit)
 }

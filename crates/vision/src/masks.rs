@@ -7,8 +7,10 @@ use anyhow::Result;
 use geometry::{Fruit, Point, Rect, distance};
 
 const OUTLINE_CORNERS: usize = 32;
-/// A whole outline this much larger than its box was cramped in the crop, and gets a second look.
-const CRAMPED: f32 = 1.25;
+const MOST_LOOKS: usize = 4;
+const SETTLED_IOU: f32 = 0.85;
+/// A whole outline this much larger than its frame was cramped in the crop.
+const CRAMPED: f32 = 1.15;
 /// A detection is a part of another if this share of what shows of it also shows as the other.
 const SAME_FRUIT: f32 = 0.6;
 
@@ -30,14 +32,22 @@ impl Outlined {
     }
 }
 
+/// The head takes a fruit's size partly from its box, so it looks again with the box moved onto what shows.
 pub(crate) fn outline(model: &Model, photo: &Photo, candidate: Candidate) -> Result<Option<Outlined>> {
-    let first = look(model, photo, candidate, candidate.bounds)?;
-    match first.as_ref().map(|found| found.fruit.outline.bounds()) {
-        Some(whole) if whole.long_side() > CRAMPED * candidate.bounds.long_side() => {
-            Ok(look(model, photo, candidate, whole)?.or(first))
+    let (mut marked, mut framed) = (candidate.bounds, candidate.bounds);
+    let Some(mut found) = look(model, photo, candidate, framed)? else { return Ok(None) };
+    for _ in 1..MOST_LOOKS {
+        let (shows, whole) = (found.fruit.visible_box, found.fruit.outline.bounds());
+        if shows.iou(&marked) > SETTLED_IOU && whole.long_side() < CRAMPED * framed.long_side() {
+            break;
         }
-        _ => Ok(first),
+        (marked, framed) = (shows, whole);
+        found = look(model, photo, Candidate { bounds: marked, ..candidate }, framed)?.unwrap_or(found);
     }
+    // The detector learned its labellers' loose margins, and the mask can miss a dim part, so meet halfway.
+    let (a, b) = (candidate.bounds, found.fruit.visible_box);
+    found.fruit.visible_box = Rect(a.0.midpoint(b.0), a.1.midpoint(b.1), a.2.midpoint(b.2), a.3.midpoint(b.3));
+    Ok(Some(found))
 }
 
 /// Outlines the round thing at `point`, fruit or not, starting from a guess at its diameter.
@@ -82,7 +92,7 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
         return Ok(None);
     };
 
-    let mut points = Vec::new();
+    let (mut points, mut doubted) = (Vec::new(), 0.0);
     let (mut inside, mut shown, mut colour) = (0.0, 1e-6, [0.0; 3]);
     for (column, row) in all_cells().filter(|&(x, y)| logit(x, y, 0) > 0.0) {
         let [x, y] = center_of(column, row, cells);
@@ -90,7 +100,11 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
         if let Some(pixel) = photo.pixels.get_pixel_checked(x as u32, y as u32).filter(|_| x >= 0.0 && y >= 0.0) {
             let share = sigmoid(logit(column, row, 1));
             shown += share;
-            points.extend((share > 0.5).then_some([x, y]));
+            if share > 0.5 {
+                points.push([x, y]);
+            } else {
+                doubted += share;
+            }
             colour.iter_mut().zip(pixel.0).for_each(|(sum, value)| *sum += share * f32::from(value));
         }
     }
@@ -99,12 +113,16 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
     let outline = corners
         .scaled_about_centroid(contour.radius() / corners.radius().max(1e-3))
         .map(|point| in_photo(point, cells));
+    let shows = Rect::around(points.iter().copied()).padded(window_px / cells as f32 / 2.0);
+    let visible_box = if points.len() > 3 { shows.intersection(&photo.frame()) } else { candidate.bounds };
+    // The visible mask's IoU with its own hard edge. It is vague on things that are not fruit.
+    let sureness = ((shown - doubted) / (points.len() as f32 + doubted + 1e-3)).min(1.0);
     Ok(Some(Outlined {
         shown: points,
         fruit: Fruit {
-            score: candidate.score,
+            score: candidate.score * sureness,
             class: candidate.class,
-            visible_box: candidate.bounds,
+            visible_box,
             outline,
             visible: (shown / inside).min(1.0),
             colour: colour.map(|sum| (sum / shown) as u8),
