@@ -184,6 +184,7 @@ class Unit:
     def start(self, *settings, prefix=(), **options):
         self.configure(*settings, **options)
         with self.log.open("a") as log:
+            self.logged_before = log.tell()
             command = [*prefix, PROGRAM, "run", "--config", self.config]
             self.process = subprocess.Popen(command, stderr=log, env=self.environment, start_new_session=True)
 
@@ -195,6 +196,7 @@ class Unit:
             self.process = None
 
     def stop(self):
+        eventually(lambda: b"running, with data" in self.log.read_bytes()[self.logged_before :])
         self.process.terminate()
         assert self.process.wait(20) == 0
         self.kill()

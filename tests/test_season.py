@@ -1,5 +1,6 @@
 """replay, export, calibrate, note, report and demo."""
 
+import re
 import shutil
 import statistics
 import struct
@@ -147,4 +148,6 @@ def test_the_demo_says_it_is_simulated_and_spares_real_data(data, tmp_path):
     assert "no demo made" in orchardcam("demo", "--data", data, status=1).stderr
     orchardcam("demo", "--data", tmp_path / "demo")
     page = (tmp_path / "demo/report.html").read_text()
-    assert "Simulated scene" in page and "On target" in page and page.count("<polygon") > 35
+    assert "Simulated scene" in page and page.count("<polygon") > 35
+    # The fruit is drawn to reach 82 mm on average.
+    assert float(re.search(r"Heading for ([\d.]+) mm", page)[1]) == pytest.approx(82, rel=0.05)

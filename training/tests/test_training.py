@@ -61,8 +61,8 @@ def test_a_mask_crop_marks_its_visible_fruit(labels):
 
 def test_pasted_leaves_hide_a_fruit_without_changing_its_whole_outline(labels):
     fruit = [patch for patch in patches.patches(read_coco(labels)) if patch.visible > 0.95][:2]
-    hidden = patches.covered(fruit, fruit, np.random.default_rng(0))
-    assert len(hidden) > 50 and 0.3 < np.median([patch.visible for patch in hidden]) < 0.7
+    hidden = [patches.covered(fruit, fruit, np.random.default_rng(seed)) for seed in range(60)]
+    assert 0.3 < np.median([patch.visible for patch in hidden]) < 0.7
     assert all(any((patch.masks[..., 0] == one.masks[..., 0]).all() for one in fruit) for patch in hidden)
 
 
@@ -89,7 +89,7 @@ def test_a_model_of_two_classes_learns_to_name_them(labels, tmp_path):
         image["file_name"] = f"{image['id']}.jpg"
         cv2.imwrite(tmp_path / image["file_name"], pixels[..., ::-1] if image["id"] % 2 else pixels)
     (file := tmp_path / "two.json").write_text(json.dumps(coco))
-    command = [file, "--validate", file, "--out", tmp_path / "model", "--start", APPLE, "--detector-steps", 40]
+    command = [file, "--validate", file, "--out", tmp_path / "model", "--start", APPLE, "--detector-steps", 80]
     main(list(map(str, command)))
     # A fruit counts as found only under its own name.
     assert json.loads((tmp_path / "model/scores.json").read_text())["f1"] > 0.65
@@ -97,7 +97,10 @@ def test_a_model_of_two_classes_learns_to_name_them(labels, tmp_path):
 
 def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
     torch.manual_seed(0)
-    head, restored, crops = MaskHead(), MaskHead(), torch.rand(8, 4, CROP, CROP)
+    trunk = Trunk(False)
+    slim.reshape(trunk)
+    export.read_graph(trunk, APPLE / "trunk.onnx")
+    head, restored, crops = MaskHead(trunk), MaskHead(trunk), torch.rand(8, 4, CROP, CROP)
     for _ in range(20):
         head(crops)
     export.write_graph(head, (1, CROP, CROP, 4), tmp_path / "head.onnx")
