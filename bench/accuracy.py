@@ -96,7 +96,8 @@ def simulation(work: Path) -> None:
     if not (photos / "drops.csv").exists():
         run("simulate", "--out", photos)
     run("replay", photos, "--data", data, "--tracker", "joint")
-    exported, truth, votes = run("export", "--data", data), defaultdict(list), defaultdict(Counter[str])
+    exported, truth = run("export", "--data", data), defaultdict(list)
+    votes: dict[int, Counter[str]] = defaultdict(Counter)
     show("simulated season", "tracks", photos / "truth.csv", exported)
     for row in read(photos / "truth.csv"):
         truth[row["image"]].append((middle(row), row["fruit"]))

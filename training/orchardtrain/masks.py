@@ -111,7 +111,7 @@ class Examples:
 
 def pick(patches: list[Patch], rng: Generator) -> Patch:
     """Of two fruit, the one nearer to half hidden has more to teach."""
-    pair = (patches[index] for index in rng.integers(len(patches), size=2))
+    pair: list[Patch] = [patches[index] for index in rng.integers(len(patches), size=2)]
     return min(pair, key=lambda patch: abs(patch.visible - 0.6))
 
 

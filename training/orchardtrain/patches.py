@@ -58,7 +58,7 @@ def paste(thing: Patch, length: float, center: Array, pixels: Array, rng: Genera
     """The picture with a thing laid on it, `length` pixels long, and how much that covers each pixel."""
     middle, size = (PATCH - 1) / 2, pixels.shape[1::-1]
     warp = cv2.getRotationMatrix2D((middle, middle), rng.uniform(0, 360), length * PATCH_CONTEXT / PATCH)
-    warp[:, 2] += center - middle
+    warp[:, 2] = warp[:, 2] + center - middle
     cover = cv2.warpAffine(thing.masks[..., 1].astype(np.float32) / 255, warp, size)
     if rng.random() < 0.4:
         shadow = cv2.GaussianBlur(np.roll(cover, rng.integers(-7, 8, 2), (0, 1)), (0, 0), factor(rng, 0.5, 2.5))
@@ -69,7 +69,8 @@ def paste(thing: Patch, length: float, center: Array, pixels: Array, rng: Genera
 
 def around(center: Array | float, reach: float, rng: Generator) -> Array:
     angle = rng.uniform(0, 2 * np.pi)
-    return np.array([np.cos(angle), np.sin(angle)]) * reach + center
+    place: Array = np.array([np.cos(angle), np.sin(angle)]) * reach + center
+    return place
 
 
 def cover_boxed(pixels: Array, boxes: Array, leaves: list[Patch], rng: Generator) -> tuple[Array, Array]:
