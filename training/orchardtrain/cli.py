@@ -12,7 +12,7 @@ from .run import DETECTORS, Run
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 # Each default from ImageNet weights, and from a finished model.
-DEFAULTS = {"scenes": (2400, 0), "detector_steps": (12_000, 1800), "mask_steps": (24_000, 0)}
+DEFAULTS = {"scenes": (2400, 0), "detector_steps": (12_000, 600), "mask_steps": (24_000, 0)}
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
