@@ -1,7 +1,7 @@
 //! Operators for tract, on one picture whose channels come last.
 
 use super::kernels::{Convolution, Shape};
-use super::{values, values_mut};
+use super::{values, values_mut, zeros};
 use tract_onnx::tract_core::internal::*;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +59,7 @@ impl EvalOp for Layer {
         }
         let mut output = match self.operation {
             Operation::Scale(..) | Operation::Add | Operation::Gate => inputs.pop().context("no input")?.into_tensor(),
-            _ => Tensor::zero::<f32>(&self.shape())?,
+            _ => zeros(&self.shape())?,
         };
         let (input, out) = (inputs.first().map_or(Ok(&[][..]), |input| values(input))?, values_mut(&mut output)?);
         match &self.operation {

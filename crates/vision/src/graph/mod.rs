@@ -43,6 +43,11 @@ pub(crate) struct Graph {
     pub outputs: Vec<Vec<usize>>,
 }
 
+/// With malloc's own alignment: tract's larger one fragments glibc's heap by tens of megabytes a frame.
+fn zeros(shape: &[usize]) -> Result<Tensor> {
+    Tensor::zero_aligned::<f32>(shape, 2 * size_of::<usize>())
+}
+
 fn values(tensor: &Tensor) -> Result<&[f32]> {
     tensor.try_as_plain_ram()?.as_slice()
 }
@@ -71,7 +76,7 @@ impl Graph {
 
     /// Runs on a zeroed input that `fill` writes to.
     pub fn run(&self, fill: impl FnOnce(&mut [f32]) -> Result<()>) -> Result<Outputs> {
-        let mut input = Tensor::zero::<f32>(&self.input)?;
+        let mut input = zeros(&self.input)?;
         fill(values_mut(&mut input)?)?;
         Ok(Outputs(self.plan.run(tvec!(input.into()))?))
     }
