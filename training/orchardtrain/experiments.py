@@ -42,8 +42,7 @@ def deepfruits(options: argparse.Namespace, extra: list[str]) -> None:
 
     def trained(folder: Path, name: str, *more: object) -> Any:
         data = [folder / "train.json", "--validate", folder / "test.json"]
-        train(options.out / name, *data, "--start", APPLE, *more, *extra)
-        return score(folder / "test.json", options.out / name)
+        return train(options.out / name, *data, "--start", APPLE, *more, *extra)
 
     scores = {folder.name: trained(folder, folder.name) for folder in fruit}
     rows = [[name, round(s["f1"] * s["labelled"]), s["labelled"], s["f1"]] for name, s in scores.items()]
