@@ -149,5 +149,5 @@ def test_the_demo_says_it_is_simulated_and_spares_real_data(data, tmp_path):
     orchardcam("demo", "--data", tmp_path / "demo")
     page = (tmp_path / "demo/report.html").read_text()
     assert "Simulated scene" in page and page.count("<polygon") > 35
-    # The fruit is drawn to reach 82 mm on average.
-    assert float(re.search(r"Heading for ([\d.]+) mm", page)[1]) == pytest.approx(82, rel=0.05)
+    # The harvest mean in the truth.csv of `simulate --seed 7 --width 2160 --fruit 48`.
+    assert float(re.search(r"Heading for ([\d.]+) mm", page)[1]) == pytest.approx(80.6, rel=0.03)
