@@ -1,3 +1,7 @@
+//! The command line: arguments in, text out.
+
+mod commands;
+
 fn main() -> std::process::ExitCode {
-    orchardcam::commands::main()
+    commands::main()
 }

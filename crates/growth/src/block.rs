@@ -1,5 +1,6 @@
 use crate::DIAMETER_MM;
 use jiff::civil::Date;
+use measure::Mm;
 use serde::{Deserialize, Serialize};
 
 /// What is known of the trees in view: the `[block]` settings.
@@ -12,7 +13,7 @@ pub struct Block {
     /// Full bloom and harvest. Their month and day apply to every season.
     pub bloom: Option<Date>,
     pub harvest: Option<Date>,
-    pub target_mm: Option<f32>,
+    pub target_mm: Option<Mm>,
     pub units: Units,
     /// Each size class's name and least diameter in mm. Empty for the crop's usual classes.
     pub size_classes: Vec<(String, f32)>,
@@ -69,7 +70,8 @@ impl Block {
             "name and variety can be 200 bytes long at most"
         } else if self.target_mm.is_some_and(|mm| !DIAMETER_MM.contains(&mm)) {
             "target_mm must be from 5 to 300"
-        } else if self.size_classes.len() > 40 || self.size_classes.iter().any(|class| !DIAMETER_MM.contains(&class.1))
+        } else if self.size_classes.len() > 40
+            || self.size_classes.iter().any(|class| !DIAMETER_MM.contains(&Mm(class.1)))
         {
             "size_classes can hold 40 classes, each from 5 to 300 mm"
         } else if self.region.is_some_and(|[left, top, right, bottom]| {

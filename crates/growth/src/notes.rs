@@ -1,15 +1,15 @@
-use geometry::Point;
 use jiff::civil::Date;
+use measure::{Digest, Mm, Point};
 use serde::{Deserialize, Serialize};
 
 /// The sizes that a fruit or ball can have.
-pub const DIAMETER_MM: std::ops::RangeInclusive<f32> = 5.0..=300.0;
+pub const DIAMETER_MM: std::ops::RangeInclusive<Mm> = Mm(5.0)..=Mm(300.0);
 
 /// A point in a stored photo. Notes name this and never a track, so they survive tracking again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spot {
     /// The photo's digest.
-    pub photo: String,
+    pub photo: Digest,
     pub point: Point,
 }
 
@@ -21,7 +21,7 @@ pub enum Note {
     Caliper {
         spot: Spot,
         date: Date,
-        diameter_mm: f32,
+        diameter_mm: Mm,
     },
     /// Things at `spot`'s distance have this scale in its photo: from a ball, or a distance and the lens.
     Scale {
@@ -41,7 +41,7 @@ pub enum Note {
     /// Overrides the block's settings from the season of `date` on.
     Plan {
         date: Date,
-        target_mm: Option<f32>,
+        target_mm: Option<Mm>,
         bloom: Option<Date>,
         harvest: Option<Date>,
     },

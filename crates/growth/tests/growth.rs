@@ -1,12 +1,16 @@
-use geometry::{Outline, Point, Quality, Rect, Shape, Similarity};
+use measure::{Day, FruitId, Mm, Outline, Point, Quality, Rect, SeasonId, Shape, Similarity};
 use orchardcam_growth::forecast::{Logistic, NoForecast, Question, forecast, normal_apple_mm};
-use orchardcam_growth::season::{Calibration, Day, Fate, Record, Season, Size};
+use orchardcam_growth::season::{Calibration, Fate, PhotoDay, Record, Season, Size};
 use orchardcam_growth::track::{Flaw, Method, Sighting, Tracker};
 use orchardcam_growth::{Block, Crop, classes};
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 
 const CLEAR: Quality = Quality { brightness: 100.0, contrast: 150.0, sharpness: 0.5, blank: 0.1 };
+
+fn nth(day: i32) -> Day {
+    Day::from_number(day)
+}
 
 fn seen(center: Point, radius: f32) -> Sighting {
     Sighting { center, radius, visible: 0.9, score: 0.9, shape: Shape::of(&Outline::ellipse(center, radius, radius)) }
@@ -26,9 +30,9 @@ fn tree(seed: u64) -> Vec<Sighting> {
 #[test]
 fn the_papers_filter_has_the_papers_gates() {
     let links = |days: f64, next: Sighting| {
-        let mut tracker = Tracker::new(Method::Paper, 1, 1);
+        let mut tracker = Tracker::new(Method::Paper, SeasonId::FIRST, FruitId::FIRST);
         tracker.step(0.0, CLEAR, &[seen([0.0, 0.0], 100.0)], None);
-        tracker.step(days, CLEAR, &[next], None).fruit == [1]
+        tracker.step(days, CLEAR, &[next], None).fruit == [FruitId::FIRST]
     };
     assert!(links(1.0, seen([39.0, 0.0], 109.9)));
     assert!(!links(1.0, seen([40.0, 0.0], 100.0)) && !links(1.0, seen([0.0, 0.0], 110.5)));
@@ -42,7 +46,7 @@ fn the_papers_filter_has_the_papers_gates() {
 
 #[test]
 fn flawed_photos_are_named_and_leave_the_tracks_alone() {
-    let (mut tracker, fruit) = (Tracker::new(Method::Joint, 1, 1), tree(1));
+    let (mut tracker, fruit) = (Tracker::new(Method::Joint, SeasonId::FIRST, FruitId::FIRST), tree(1));
     let first = (0..4).map(|day| tracker.step(day.into(), CLEAR, &fruit, None)).last().unwrap();
     for (quality, flaw) in [
         (Quality { brightness: 20.0, ..CLEAR }, Flaw::Dark),
@@ -57,10 +61,10 @@ fn flawed_photos_are_named_and_leave_the_tracks_alone() {
 
 #[test]
 fn winter_or_a_move_starts_a_season_but_new_year_does_not() {
-    let (mut tracker, fruit) = (Tracker::new(Method::Joint, 1, 1), tree(1));
+    let (mut tracker, fruit) = (Tracker::new(Method::Joint, SeasonId::FIRST, FruitId::FIRST), tree(1));
     let mut season = |day: f64, moved| {
         let links = tracker.step(day, CLEAR, &fruit, moved);
-        (links.season, links.fruit[0])
+        (links.season.0, links.fruit[0].0)
     };
     assert_eq!([season(350.0, None), season(380.0, None)], [(1, 1); 2]);
     assert_eq!(season(650.0, None), (2, 41));
@@ -69,8 +73,9 @@ fn winter_or_a_move_starts_a_season_but_new_year_does_not() {
 
 /// Twelve fruit growing 1% a day for 40 days, each changed by `alter(fruit, day, size)`.
 fn season(alter: impl Fn(u32, i32, Size) -> Option<Size>, finish: impl FnOnce(&mut Record)) -> Season {
-    let days =
-        (0..40).map(|day| Day { day, frame: Rect(0.0, 0.0, 5000.0, 3000.0), view: Similarity::default() }).collect();
+    let days = (0..40)
+        .map(|day| PhotoDay { day: nth(day), frame: Rect(0.0, 0.0, 5000.0, 3000.0), view: Similarity::default() })
+        .collect();
     let size = |fruit: u32, day: i32| {
         let radius = 40.0 * 1.01f32.powi(day);
         Size {
@@ -83,7 +88,9 @@ fn season(alter: impl Fn(u32, i32, Size) -> Option<Size>, finish: impl FnOnce(&m
         }
     };
     let sizes = (1..=12)
-        .map(|fruit| (fruit, (0..40).filter_map(|day| Some((day, alter(fruit, day, size(fruit, day))?))).collect()))
+        .map(|fruit| {
+            (FruitId(fruit), (0..40).filter_map(|day| Some((nth(day), alter(fruit, day, size(fruit, day))?))).collect())
+        })
         .collect();
     let mut record = Record { days, sizes, ..Record::default() };
     finish(&mut record);
@@ -104,7 +111,7 @@ fn each_fruit_gets_its_fate() {
         _ => Some(size),
     };
     let fates: Vec<Fate> =
-        season(alter, |record| record.removals.push(20)).fruit.iter().map(|fruit| fruit.fate).collect();
+        season(alter, |record| record.removals.push(nth(20))).fruit.iter().map(|fruit| fruit.fate).collect();
     use Fate::*;
     assert_eq!(
         fates,
@@ -151,14 +158,16 @@ fn large_fruit_coming_into_view_is_not_growth() {
 fn measured_fruit_keep_their_own_scale_and_distance_is_not_size_spread() {
     let nearness = |fruit: u32| [0.85, 1.0, 1.18][fruit as usize % 3];
     let calipers = |record: &mut Record| {
-        record.calibrations = (1..=3).map(|fruit| Calibration::Caliper { fruit, day: 0, diameter_mm: 50.0 }).collect()
+        record.calibrations = (1..=3)
+            .map(|fruit| Calibration::Caliper { fruit: FruitId(fruit), day: nth(0), diameter_mm: Mm(50.0) })
+            .collect()
     };
     let season = season(|fruit, _, size| Some(Size { radius: size.radius * nearness(fruit), ..size }), calipers);
     for fruit in &season.fruit[..3] {
         assert!((season.readings(fruit)[39].1 - 50.0 * 1.01f32.powi(39)).abs() < 0.3);
     }
     let scale = season.scale.as_ref().unwrap();
-    assert!(scale.doubt(1) < 0.03 && scale.doubt(5) > 0.1);
+    assert!(scale.doubt(FruitId(1)) < 0.03 && scale.doubt(FruitId(5)) > 0.1);
     // The pixels scatter by 13%, though every fruit is the same size.
     assert!(scale.size_spread.unwrap() < 0.07);
 }
@@ -166,7 +175,9 @@ fn measured_fruit_keep_their_own_scale_and_distance_is_not_size_spread() {
 #[test]
 fn measuring_only_the_near_fruit_does_not_shrink_the_block() {
     let calipers = |record: &mut Record| {
-        record.calibrations = (1..=5).map(|fruit| Calibration::Caliper { fruit, day: 0, diameter_mm: 50.0 }).collect()
+        record.calibrations = (1..=5)
+            .map(|fruit| Calibration::Caliper { fruit: FruitId(fruit), day: nth(0), diameter_mm: Mm(50.0) })
+            .collect()
     };
     let nearness = |fruit: u32| if fruit <= 5 { 1.0 } else { 0.75 };
     let season = season(|fruit, _, size| Some(Size { radius: size.radius * nearness(fruit), ..size }), calipers);
@@ -189,14 +200,14 @@ fn the_papers_four_curves_are_recovered() {
 
 #[test]
 fn no_number_is_given_without_data_or_a_curve() {
-    let (pear, readings) = (Crop::from("Pear".to_owned()), vec![(60, 40.0), (75, 48.0), (90, 55.0)]);
-    let question = |crop| Question { crop, bloom: Some(0), harvest: 160, reference: None };
+    let (pear, readings) = (Crop::from("Pear".to_owned()), vec![(nth(60), 40.0), (nth(75), 48.0), (nth(90), 55.0)]);
+    let question = |crop| Question { crop, bloom: Some(nth(0)), harvest: nth(160), reference: None };
     assert_eq!(forecast(&[readings[..1].to_vec()], &question(&Crop::Apple)).err(), Some(NoForecast::TooLittleData));
     assert_eq!(
         forecast(std::slice::from_ref(&readings), &question(&pear)).err(),
         Some(NoForecast::NoCurve("pear".into()))
     );
-    let last_year = [(-305, 40.0), (-290, 48.0), (-275, 55.0), (-205, 70.0)];
+    let last_year = [(-305, 40.0), (-290, 48.0), (-275, 55.0), (-205, 70.0)].map(|(day, mm)| (nth(day), mm));
     let found = forecast(&[readings], &Question { reference: Some(&last_year), ..question(&pear) }).unwrap();
     assert!((found.block.diameter_mm - 70.0).abs() < 0.1);
 }
@@ -211,7 +222,7 @@ proptest! {
         seed in 0u64..999, scale in 0.75f32..1.3, turn in -0.25f32..0.25, shift in -700f32..700.0
     ) {
         let (mut tracker, fruit, camera) =
-            (Tracker::new(Method::Joint, 1, 1), tree(seed), Similarity::new(scale, turn, [shift, -shift]));
+            (Tracker::new(Method::Joint, SeasonId::FIRST, FruitId::FIRST), tree(seed), Similarity::new(scale, turn, [shift, -shift]));
         let before = (0..3).map(|day| tracker.step(day.into(), CLEAR, &fruit, None)).last().unwrap();
         let moved: Vec<_> = fruit[6..].iter().map(|one| seen(camera.apply(one.center), one.radius * scale)).collect();
         let after = tracker.step(3.0, CLEAR, &moved, None);
@@ -223,9 +234,9 @@ proptest! {
     fn a_normal_season_of_any_size_and_date_is_forecast(
         size in 0.7f32..1.2, bloom in 19_000i32..21_000, today in 70i32..140
     ) {
-        let readings = (35..=today).step_by(7).map(|day| (bloom + day, size * normal_apple_mm(day as f32))).collect();
+        let readings = (35..=today).step_by(7).map(|day| (nth(bloom + day), size * normal_apple_mm(day as f32))).collect();
         let found = forecast(&[readings], &Question {
-            crop: &Crop::Apple, bloom: Some(bloom), harvest: bloom + 165, reference: None
+            crop: &Crop::Apple, bloom: Some(nth(bloom)), harvest: nth(bloom + 165), reference: None
         }).unwrap().block;
         prop_assert!((found.low_mm..found.high_mm).contains(&(size * normal_apple_mm(165.0))), "{:?}", found);
         let classes = classes::size_classes(&Block::default(), found.diameter_mm, 5.0);

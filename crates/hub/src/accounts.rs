@@ -5,6 +5,7 @@ use crate::{Hub, checked_name, now};
 use anyhow::{Result, anyhow};
 use argon2::Argon2;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash};
+use measure::Digest;
 use rusqlite::params;
 
 pub(crate) const LEAST_PASSWORD: usize = 10;
@@ -113,19 +114,19 @@ impl Hub {
         )?;
         self.execute(
             "INSERT INTO passes VALUES (?, ?, ?, ?)",
-            params![store::digest(token.as_bytes()), user, pass.name(), now() + pass.seconds()],
+            params![Digest::of(token.as_bytes()), user, pass.name(), now() + pass.seconds()],
         )?;
         Ok(token)
     }
 
     pub(crate) fn holder(&self, token: &str, pass: Pass) -> Result<Option<User>> {
         let condition = "id = (SELECT user_id FROM passes WHERE token = ? AND kind = ? AND expires_at > ?)";
-        Ok(self.users_where(condition, params![store::digest(token.as_bytes()), pass.name(), now()])?.pop())
+        Ok(self.users_where(condition, params![Digest::of(token.as_bytes()), pass.name(), now()])?.pop())
     }
 
     /// Returns whether the pass existed.
     pub(crate) fn revoke(&self, token: &str) -> Result<bool> {
-        Ok(self.execute("DELETE FROM passes WHERE token = ?", [store::digest(token.as_bytes())])? > 0)
+        Ok(self.execute("DELETE FROM passes WHERE token = ?", [Digest::of(token.as_bytes())])? > 0)
     }
 
     pub(crate) fn invited(&self, token: &str) -> Result<User> {

@@ -8,6 +8,7 @@ use anyhow::Result;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
 use axum::response::{IntoResponse, Redirect, Response};
+use measure::Digest;
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::{Mutex, PoisonError};
@@ -84,7 +85,7 @@ impl FromRequestParts<App> for Sender {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
-        let digest = store::digest(bearer(&parts.headers).unwrap_or_default().as_bytes());
+        let digest = Digest::of(bearer(&parts.headers).unwrap_or_default().as_bytes());
         let unit = app.work(move |app| Ok(app.hub.units_where("token = ?", [digest])?.pop())).await?;
         Ok(Self(unit.ok_or_else(|| refusal(StatusCode::UNAUTHORIZED, "this token is unknown or revoked"))?))
     }
@@ -132,7 +133,7 @@ impl Attempts {
         let mut attempts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let now = now();
         attempts.retain(|_, (since, _)| now - *since < ATTEMPT_WINDOW_SECONDS);
-        let (_, count) = attempts.entry(store::digest(key.as_bytes())).or_insert((now, 0));
+        let (_, count) = attempts.entry(Digest::of(key.as_bytes()).to_string()).or_insert((now, 0));
         if *count >= allowed {
             return Err(refusal(StatusCode::TOO_MANY_REQUESTS, "too many attempts to sign in; wait 15 minutes"));
         }
@@ -142,7 +143,7 @@ impl Attempts {
 
     pub fn give_back(&self, key: &str) {
         if let Some((_, count)) =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&store::digest(key.as_bytes()))
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&Digest::of(key.as_bytes()).to_string())
         {
             *count = count.saturating_sub(1);
         }

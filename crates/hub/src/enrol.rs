@@ -9,8 +9,8 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, StatusCode};
+use protocol::{Enrolment, NewUnit};
 use std::net::SocketAddr;
-use store::wire::{Enrolment, NewUnit};
 
 pub(crate) async fn submit(
     State(app): State<App>,

@@ -28,8 +28,11 @@ pub(crate) fn not_found() -> anyhow::Error {
 }
 
 /// Blames the caller for an error of the store's, unless SQLite itself failed.
-pub(crate) fn rejected(error: anyhow::Error) -> anyhow::Error {
-    if store::is_sqlite_error(&error) { error } else { bad(format!("{error:#}")) }
+pub(crate) fn rejected(error: store::Error) -> anyhow::Error {
+    match error {
+        store::Error::Refused(_) | store::Error::Unreadable(_) => bad(error),
+        _ => error.into(),
+    }
 }
 
 pub(crate) struct Failure(anyhow::Error);

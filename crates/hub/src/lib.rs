@@ -18,13 +18,12 @@ pub use units::Unit;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
-use rusqlite_migration::M;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use store::Store;
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/1-schema.sql"))];
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1-schema.sql")];
 const DATABASE: &str = "hub.db";
 
 /// A hub's folder. Several processes may have it open.
@@ -65,7 +64,7 @@ impl Hub {
     }
 
     pub fn replica(&self, unit: i64) -> Result<Store> {
-        Store::open(&replica_path(&self.folder, unit))
+        Ok(Store::open(&replica_path(&self.folder, unit))?)
     }
 
     /// Copies a running hub to a new folder, from which a hub can start as it is.
@@ -79,7 +78,7 @@ impl Hub {
         }
         self.copy_files("updates", to)?;
         // Last, so that a folder with this file is a whole backup.
-        store::copy_database(&self.db(), &to.join(DATABASE))
+        Ok(store::copy_database(&self.db(), &to.join(DATABASE))?)
     }
 
     fn copy_files(&self, folder: &str, to: &Path) -> Result<()> {

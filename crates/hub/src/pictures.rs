@@ -9,11 +9,12 @@ use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
+use measure::Digest;
 use object_store::ObjectStoreExt;
+use protocol::Received;
 use serde::Deserialize;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use store::wire::{self, Received};
 
 #[derive(Deserialize)]
 pub(crate) struct Piece {
@@ -69,20 +70,20 @@ pub(crate) async fn receive(
         if bytes == picture.bytes {
             let whole = std::fs::read(&path)?;
             std::fs::remove_file(&path)?;
-            if store::digest(&whole) != picture.digest {
+            if Digest::of(&whole) != picture.digest {
                 return Err(bad(format!("{name} arrived damaged")));
             }
             tokio::runtime::Handle::current().block_on(app.objects.put(&app.key(unit.id, &name), whole.into()))?;
             store.mark_picture(&name, true)?;
         }
-        wire::pack(&Received { name, bytes })
+        protocol::pack(&Received { name, bytes })
     });
     received.await
 }
 
 /// The unit no longer has this picture.
 pub(crate) async fn give_up(State(app): State<App>, Sender(unit): Sender, Path(name): Path<String>) -> Reply<()> {
-    app.work(move |app| app.hub.replica(unit.id)?.mark_picture(&name, false)).await
+    app.work(move |app| Ok(app.hub.replica(unit.id)?.mark_picture(&name, false)?)).await
 }
 
 pub(crate) async fn show(

@@ -195,7 +195,7 @@ fn router(app: App) -> Router {
         .route("/api/v1/updates/{digest}/{offset}", get(updates::piece))
         .route("/api/v1/journal/{after}", get(sync::give_back))
         .route("/api/v1/pictures/{name}", put(pictures::receive).delete(pictures::give_up))
-        .layer(DefaultBodyLimit::max(store::wire::MAX_BODY_BYTES));
+        .layer(DefaultBodyLimit::max(protocol::MAX_BODY_BYTES));
     let for_people = pages::routes()
         .route("/units/{unit}/pictures/{name}", get(pictures::show))
         .fallback(async || Failure::from(error::not_found()))

@@ -8,8 +8,9 @@ use anyhow::Result;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use measure::Digest;
+use protocol::{Ack, Batch};
 use serde::{Deserialize, Serialize};
-use store::wire::{self, Ack, Batch};
 use store::{Origin, Store};
 
 const CURSOR: &str = "cursor";
@@ -26,18 +27,18 @@ struct Cursor {
 }
 
 pub(crate) async fn receive(State(app): State<App>, Sender(unit): Sender, body: Bytes) -> Reply<Vec<u8>> {
-    app.work(move |app| wire::pack(&app.hub.receive(&unit, &body)?)).await
+    app.work(move |app| protocol::pack(&app.hub.receive(&unit, &body)?)).await
 }
 
 /// Gives a restored or re-flashed unit its own data back.
 pub(crate) async fn give_back(State(app): State<App>, Sender(unit): Sender, Path(after): Path<i64>) -> Reply<Vec<u8>> {
-    app.work(move |app| wire::pack(&app.hub.replica(unit.id)?.page(after)?)).await
+    app.work(move |app| protocol::pack(&app.hub.replica(unit.id)?.page(after)?)).await
 }
 
 impl Hub {
     fn receive(&self, unit: &Unit, body: &[u8]) -> Result<Ack> {
-        let (batch, store): (Batch, _) = (wire::unpack(body).map_err(rejected)?, self.replica(unit.id)?);
-        let revision = store.atomically(|| follow(&store, &batch))?;
+        let (batch, store): (Batch, _) = (protocol::unpack(body).map_err(crate::error::bad)?, self.replica(unit.id)?);
+        let revision = store.transaction(|| follow(&store, &batch))?;
         batch.answers.iter().take(ORDERS_AT_ONCE).try_for_each(|answer| self.record_answer(unit.id, answer))?;
         self.execute("UPDATE units SET heard_at = ? WHERE id = ?", [now(), unit.id])?;
         // A summary reads the whole season, so a backlog gets one only at its end.
@@ -49,7 +50,7 @@ impl Hub {
             .into_iter()
             .map(|picture| (picture.name(), self.partial_bytes(unit.id, &picture.name())));
         Ok(Ack {
-            batch_digest: store::digest(body),
+            batch_digest: Digest::of(body),
             revision,
             photo_count: store.photo_count()?,
             unix_time: now(),

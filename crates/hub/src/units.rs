@@ -4,10 +4,11 @@ use crate::error::{bad, not_found, rejected};
 use crate::{Hub, checked_name};
 use anyhow::Result;
 use jiff::Timestamp;
+use measure::Digest;
+use protocol::{Answer, Order, Request};
 use report::{Concern, Report, Summary, Warning};
 use rusqlite::params;
 use serde::Serialize;
-use store::wire::{Answer, Order, Request};
 use store::{Store, StoredNote};
 
 #[derive(Clone, Serialize)]
@@ -65,7 +66,7 @@ impl Hub {
     /// The old token stops working.
     pub fn renew_token(&self, unit: i64) -> Result<String> {
         let token = store::random_id();
-        self.set_token(unit, Some(store::digest(token.as_bytes())))?;
+        self.set_token(unit, Some(Digest::of(token.as_bytes()).to_string()))?;
         Ok(token)
     }
 
@@ -143,7 +144,7 @@ impl Hub {
     /// Counts in the hub's report at once, and in the unit's from its next contact.
     pub(crate) fn note(&self, unit: &Unit, note: growth::Note) -> Result<()> {
         let (store, note) = (self.replica(unit.id)?, StoredNote::new(note));
-        store.atomically(|| {
+        store.transaction(|| {
             store.add_note(&note).map_err(rejected)?;
             self.order(unit.id, &Request::Note(note))
         })?;

@@ -6,14 +6,15 @@ use crate::error::{Reply, bad, not_found};
 use crate::server::App;
 use anyhow::Result;
 use axum::extract::{Path, State};
+use measure::Digest;
+use protocol::{Request, Update};
 use std::io::{Read, Seek, SeekFrom, Write};
-use store::wire::{Request, Update};
 
 const PIECE_BYTES: u64 = 128 << 10;
 
 impl Hub {
     pub fn send_update(&self, file: &[u8], units: &[i64]) -> Result<()> {
-        let update = Update { digest: store::digest(file), bytes: file.len() as u64 };
+        let update = Update { digest: Digest::of(file).to_string(), bytes: file.len() as u64 };
         let known = self.units()?;
         if let Some(unknown) = units.iter().find(|id| known.iter().all(|unit| unit.id != **id)) {
             return Err(bad(format!("there is no unit {unknown}")));

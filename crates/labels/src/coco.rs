@@ -3,7 +3,7 @@
 
 use crate::{LabelledPhoto, Object, Region};
 use anyhow::{Context, Result, ensure};
-use geometry::{Outline, Rect};
+use measure::{Outline, Rect};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -64,7 +64,7 @@ impl Segmentation {
     fn into_region(self) -> Result<Option<Region>> {
         let (size, counts) = match self {
             Self::Polygons(parts) => {
-                let outline = |flat: &Vec<f32>| Outline(flat.chunks_exact(2).map(|p| [p[0], p[1]]).collect());
+                let outline = |flat: &Vec<f32>| Outline(flat.as_chunks().0.to_vec());
                 let parts: Vec<_> = parts.iter().filter(|flat| flat.len() >= 6).map(outline).collect();
                 return Ok((!parts.is_empty()).then_some(Region::Polygons(parts)));
             }

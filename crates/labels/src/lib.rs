@@ -11,9 +11,10 @@ pub use coco::write_coco;
 pub use region::{Raster, Region};
 
 use anyhow::{Context, Result, bail, ensure};
-use geometry::Rect;
+use measure::Rect;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use vision::{extension, files_under, is_photo};
 
 const MAX_LABEL_BYTES: u64 = 1 << 30;
 const MAX_COORDINATE: f32 = 65_536.0;
@@ -44,7 +45,7 @@ impl Object {
         Self { class: class.trim().to_lowercase(), bounds, visible: None, whole: None, ignore: false }
     }
 
-    fn outlined(class: &str, outline: geometry::Outline) -> Self {
+    fn outlined(class: &str, outline: measure::Outline) -> Self {
         let boxed = Self::boxed(class, outline.bounds());
         Self { visible: Some(Region::Polygons(vec![outline])), ..boxed }
     }
@@ -136,23 +137,6 @@ impl PhotoFinder<'_> {
             _ => bail!("the photo {} is not under {}", name.display(), self.root.display()),
         }
     }
-}
-
-/// The file itself, or a folder's files at any depth in name order, without hidden ones.
-pub fn files_under(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let shown =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let entries = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(shown);
-    entries.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
-}
-
-pub fn is_photo(path: &Path) -> bool {
-    matches!(extension(path).as_str(), "jpg" | "jpeg" | "png")
-}
-
-/// In lower case, without the dot.
-pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 fn folder_of(file: &Path) -> &Path {

@@ -1,4 +1,4 @@
-use geometry::{Outline, Rect};
+use measure::{Outline, Rect};
 
 /// A set of pixels, in either of COCO's forms.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +37,7 @@ impl Region {
             (top..end)
                 .for_each(|y| field[(y - bounds.1 as i32) as usize * width + (x - bounds.0 as i32) as usize] = 1.0);
         }
-        Some(geometry::largest_contour(&field, width)?.map(|[x, y]| [x + bounds.0, y + bounds.1]))
+        Some(measure::largest_contour(&field, width)?.map(|[x, y]| [x + bounds.0, y + bounds.1]))
     }
 
     pub fn raster(&self) -> Raster {
@@ -48,14 +48,18 @@ impl Region {
                     let (bounds, transposed) = (part.bounds(), part.map(|[x, y]| [y, x]));
                     for x in bounds.0.floor() as i32..bounds.2.ceil() as i32 {
                         let ys = transposed.crossings(x as f32 + 0.5);
-                        strips
-                            .extend(ys.chunks_exact(2).map(|pair| (x, pair[0].round() as i32, pair[1].round() as i32)));
+                        strips.extend(
+                            ys.as_chunks::<2>()
+                                .0
+                                .iter()
+                                .map(|pair| (x, pair[0].round() as i32, pair[1].round() as i32)),
+                        );
                     }
                 }
             }
             Self::Runs { size: [height, _], counts } => {
                 let (height, mut at) = (i64::from(*height), 0);
-                for pair in counts.chunks_exact(2) {
+                for pair in counts.as_chunks::<2>().0 {
                     at += i64::from(pair[0]);
                     let end = at + i64::from(pair[1]);
                     while at < end {

@@ -1,7 +1,7 @@
 //! Detection and outline measures, as Sa et al. 2016 and Hondo et al. 2022 define them.
 
 use crate::{Object, Region};
-use geometry::{Fruit, Rect, Similarity};
+use measure::{Fruit, Rect, Similarity};
 use serde::Serialize;
 
 /// Collects photos' results, then sums them up.

@@ -2,7 +2,7 @@
 
 use crate::Object;
 use anyhow::{Context, Result};
-use geometry::{Outline, Rect, Similarity};
+use measure::{Outline, Rect, Similarity};
 use serde::Deserialize;
 use serde_json::Value;
 

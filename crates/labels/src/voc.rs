@@ -2,7 +2,7 @@
 
 use crate::Object;
 use anyhow::{Context, Result, ensure};
-use geometry::Rect;
+use measure::Rect;
 use roxmltree::{Document, Node};
 use std::path::Path;
 

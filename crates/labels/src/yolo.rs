@@ -2,7 +2,7 @@
 
 use crate::Object;
 use anyhow::{Result, bail};
-use geometry::{Outline, Rect};
+use measure::{Outline, Rect};
 use std::path::Path;
 
 /// Text files that YOLO tools keep among the labels.
@@ -34,7 +34,7 @@ pub(crate) fn parse(text: &str, (width, height): (u32, u32), file: &Path) -> Res
             }
             [index, ref flat @ ..] if in_shares && flat.len() >= 6 && flat.len() % 2 == 0 => Object::outlined(
                 &class(index),
-                Outline(flat.chunks_exact(2).map(|p| [p[0] * width, p[1] * height]).collect()),
+                Outline(flat.as_chunks::<2>().0.iter().map(|p| [p[0] * width, p[1] * height]).collect()),
             ),
             _ => bail!("line {number} is not a class and a box or polygon in shares from 0 to 1: {line:.60}"),
         });

@@ -3,8 +3,9 @@ use anyhow::Result;
 use growth::forecast::{Question, forecast, normal_apple_mm};
 use growth::season::{Fate, Season};
 use growth::stats::Z90;
-use growth::{Block, Crop, Note, Units, anniversary, classes, date_of, day_number};
+use growth::{Block, Crop, Note, Units, classes};
 use jiff::civil::{Date, date};
+use measure::{Day, FruitId, SeasonId};
 use std::collections::HashMap;
 use store::{PictureKind, Store};
 
@@ -15,12 +16,12 @@ const SHEETS_SHOWN: usize = 8;
 const USUAL_DAYS_TO_HARVEST: i32 = 168;
 
 /// The block's settings with the grower's plan laid over them, for the season that began on `first_day`.
-pub fn block_for(store: &Store, first_day: i32) -> Result<Block> {
+pub fn block_for(store: &Store, first_day: Day) -> Result<Block> {
     let mut block = store.profile()?.block;
     for stored in store.notes()? {
         // A plan made for a later season must not rewrite this one's reports.
         if let Note::Plan { date, target_mm, bloom, harvest } = stored.note
-            && day_number(date) < first_day.saturating_add(270)
+            && Day::of(date) < first_day + 270
         {
             (block.target_mm, block.bloom, block.harvest) =
                 (target_mm.or(block.target_mm), bloom.or(block.bloom), harvest.or(block.harvest));
@@ -29,15 +30,15 @@ pub fn block_for(store: &Store, first_day: i32) -> Result<Block> {
     Ok(block)
 }
 
-fn dated(points: impl IntoIterator<Item = (i32, f32)>) -> Vec<(Date, f32)> {
-    points.into_iter().map(|(day, value)| (date_of(day), value)).collect()
+fn dated(points: impl IntoIterator<Item = (Day, f32)>) -> Vec<(Date, f32)> {
+    points.into_iter().map(|(day, value)| (day.date(), value)).collect()
 }
 
 impl Report {
     /// The report as it stood on `date`. `fallback_title` names a block that has no name of its own.
     pub fn new(store: &Store, date: Date, units: Option<Units>, fallback_title: &str) -> Result<Self> {
         store.snapshot(|| {
-            let (profile, day) = (store.profile()?, day_number(date));
+            let (profile, day) = (store.profile()?, Day::of(date));
             let title = if profile.block.name.is_empty() { fallback_title } else { &profile.block.name };
             let mut report = Self {
                 title: title.to_owned(),
@@ -59,8 +60,8 @@ impl Report {
         })
     }
 
-    fn describe_season(&mut self, store: &Store, number: u32) -> Result<Season> {
-        let record = store.season_record(number, day_number(self.date))?;
+    fn describe_season(&mut self, store: &Store, number: SeasonId) -> Result<Season> {
+        let record = store.season_record(number, Day::of(self.date))?;
         let (first, last) = (record.days[0].day, record.days[record.days.len() - 1].day);
         let block = Block { units: self.summary.units, ..block_for(store, first)? };
         let mut season = Season::new(&record, &block);
@@ -72,11 +73,11 @@ impl Report {
 
         let summary = &mut self.summary;
         (summary.calibrated, summary.target_mm, summary.measured_on) =
-            (season.scale.is_some(), block.target_mm, Some(date_of(last)));
+            (season.scale.is_some(), block.target_mm.map(|mm| mm.0), Some(last.date()));
         if let Some(&(day, diameter)) = curve.last() {
             let rate = season.growth_rate(day, 7);
             (summary.measured_on, summary.diameter, summary.growth_per_day) =
-                (Some(date_of(day)), Some(diameter), rate.map(|rate| rate * diameter));
+                (Some(day.date()), Some(diameter), rate.map(|rate| rate * diameter));
             self.growth_percent_per_day = rate.map(|rate| 100.0 * rate);
             self.diameter_doubt = season.scale.as_ref().map(|scale| Z90 * scale.common_doubt * diameter);
         }
@@ -91,7 +92,7 @@ impl Report {
                 number: fruit.number,
                 class: fruit.class.clone(),
                 status: fruit.fate,
-                last_seen: date_of(last_seen),
+                last_seen: last_seen.date(),
                 diameter,
                 diameter_doubt,
                 forecast: None,
@@ -110,7 +111,7 @@ impl Report {
             }
             None => self.no_forecast = Some("A forecast needs millimetres: measure a few fruit with a caliper.".into()),
         }
-        self.add_pictures(store, number, first..=day_number(self.date))?;
+        self.add_pictures(store, number, first..=Day::of(self.date))?;
         Ok(season)
     }
 
@@ -118,21 +119,22 @@ impl Report {
         &mut self,
         season: &Season,
         block: &Block,
-        days: std::ops::RangeInclusive<i32>,
+        days: std::ops::RangeInclusive<Day>,
         mm: f32,
-        last_year: Vec<(i32, f32)>,
+        last_year: Vec<(Day, f32)>,
     ) {
         let (first, last) = (*days.start(), *days.end());
         self.last_year = dated(last_year.iter().map(|&(day, mm)| (day + 365, mm)));
-        let bloom = block.bloom.map(|bloom| anniversary(bloom, first - 250));
+        let bloom = block.bloom.map(|bloom| (first - 250).anniversary_of(bloom));
         let usual_harvest = || {
             (block.crop == Crop::Apple).then(|| bloom.unwrap_or_else(|| likely_bloom(last, mm)) + USUAL_DAYS_TO_HARVEST)
         };
-        let Some(harvest) = block.harvest.map(|harvest| anniversary(harvest, first - 30)).or_else(usual_harvest) else {
+        let Some(harvest) = block.harvest.map(|harvest| (first - 30).anniversary_of(harvest)).or_else(usual_harvest)
+        else {
             self.no_forecast = Some("A forecast needs the harvest date.".into());
             return;
         };
-        (self.harvest, self.harvest_assumed) = (Some(date_of(harvest)), block.harvest.is_none());
+        (self.harvest, self.harvest_assumed) = (Some(harvest.date()), block.harvest.is_none());
 
         let (crop, Some(scale)) = (season.crop(), &season.scale) else { return };
         let readings: Vec<_> = crop.iter().map(|fruit| season.readings(fruit)).collect();
@@ -147,7 +149,7 @@ impl Report {
             Ok(found) => found,
             Err(reason) => return self.no_forecast = Some(crate::words::sentence(&reason.to_string())),
         };
-        let estimates: HashMap<u32, _> = crop.iter().map(|fruit| fruit.number).zip(found.fruit).collect();
+        let estimates: HashMap<FruitId, _> = crop.iter().map(|fruit| fruit.number).zip(found.fruit).collect();
         for row in &mut self.fruit {
             row.forecast =
                 estimates.get(&row.number).copied().flatten().map(|estimate| estimate.widened(scale.doubt(row.number)));
@@ -157,7 +159,7 @@ impl Report {
         let estimate = found.block.scaled(joined).widened(scale.common_doubt);
         self.forecast_curve = dated(found.path.into_iter().map(|(day, mm)| (day, mm * joined)));
         self.summary.forecast = Some(estimate);
-        self.summary.verdict = block.target_mm.map(|target| match estimate.diameter_mm / target - 1.0 {
+        self.summary.verdict = block.target_mm.map(|target| match estimate.diameter_mm / target.0 - 1.0 {
             off if off < -ON_TARGET => Verdict::Under,
             off if off > ON_TARGET => Verdict::Over,
             _ => Verdict::On,
@@ -168,21 +170,21 @@ impl Report {
         }
     }
 
-    fn add_pictures(&mut self, store: &Store, season: u32, days: std::ops::RangeInclusive<i32>) -> Result<()> {
+    fn add_pictures(&mut self, store: &Store, season: SeasonId, days: std::ops::RangeInclusive<Day>) -> Result<()> {
         if let Some((digest, ..)) = store.pictured(PictureKind::Preview, days.clone())?.pop()
-            && let Some(photo) = store.photo(&digest)?
+            && let Some(photo) = store.photo(digest)?
         {
             let outlines = photo.tracked().map(|(number, sighting)| (number, sighting.outline())).collect();
-            let (picture, size) = (PictureKind::Preview.file_name(&digest), [photo.width as f32, photo.height as f32]);
+            let (picture, size) = (PictureKind::Preview.file_name(digest), [photo.width as f32, photo.height as f32]);
             self.photo = Some(Shown { digest, picture, taken: photo.time.zoned().datetime(), size, outlines });
         }
         let sheets = store.pictured(PictureKind::Sheet, days)?;
         for (digest, day, _) in crate::chart::thinned(&sheets, SHEETS_SHOWN) {
             if let Some(links) =
-                store.photo(digest)?.and_then(|photo| photo.links).filter(|links| links.season == season)
+                store.photo(*digest)?.and_then(|photo| photo.links).filter(|links| links.season == season)
             {
                 let fruit = links.fruit.into_iter().take(store::SHEET_FRUIT).collect();
-                self.sheets.push(Sheet { picture: PictureKind::Sheet.file_name(digest), date: date_of(*day), fruit });
+                self.sheets.push(Sheet { picture: PictureKind::Sheet.file_name(*digest), date: day.date(), fruit });
             }
         }
         Ok(())
@@ -190,7 +192,7 @@ impl Report {
 }
 
 /// Last year's block curve in mm; empty if that season is missing or was never calibrated.
-fn last_year(store: &Store, block: &Block, season: u32, first: i32, last: i32) -> Result<Vec<(i32, f32)>> {
+fn last_year(store: &Store, block: &Block, season: SeasonId, first: Day, last: Day) -> Result<Vec<(Day, f32)>> {
     let Some(earlier) = store.main_season(first - 365..=last - 305)?.filter(|&earlier| earlier != season) else {
         return Ok(Vec::new());
     };
@@ -199,8 +201,8 @@ fn last_year(store: &Store, block: &Block, season: u32, first: i32, last: i32) -
 }
 
 /// The northern or the southern bloom, whichever better explains fruit of this size on this day.
-fn likely_bloom(day: i32, mm: f32) -> i32 {
+fn likely_bloom(day: Day, mm: f32) -> Day {
     let age = (0..185).find(|&age| normal_apple_mm(age as f32) >= mm).unwrap_or(185);
-    let [north, south] = [4, 10].map(|month| anniversary(date(2000, month, 30), day - age - 182));
+    let [north, south] = [4, 10].map(|month| (day - age - 182).anniversary_of(date(2000, month, 30)));
     if (north - day + age).abs() <= (south - day + age).abs() { north } else { south }
 }

@@ -3,9 +3,9 @@
 use crate::words::{ink, short_date};
 use crate::{Report, Shown};
 use growth::season::Fate;
-use growth::{date_of, day_number};
 use jiff::civil::Date;
 use maud::{Markup, html};
+use measure::{Day, FruitId};
 use std::collections::HashMap;
 
 pub(crate) const WIDTH: f32 = 420.0;
@@ -72,7 +72,7 @@ impl Axes {
 pub(crate) fn season(report: &Report) -> Option<Markup> {
     let (summary, per_unit) = (&report.summary, report.summary.ruler().per_unit);
     let plotted = |curve: &[(Date, f32)]| {
-        curve.iter().map(|&(date, size)| (day_number(date) as f32, size / per_unit)).collect::<Vec<_>>()
+        curve.iter().map(|&(date, size)| (Day::of(date).number() as f32, size / per_unit)).collect::<Vec<_>>()
     };
     let (curve, ahead, mut last_year) =
         (plotted(&report.curve), plotted(&report.forecast_curve), plotted(&report.last_year));
@@ -92,12 +92,18 @@ pub(crate) fn season(report: &Report) -> Option<Markup> {
         .find(|step| (high - low) / step <= 7.0)
         .filter(|step| step.is_normal())?;
     let axes = Axes { x: (first.0, end), y: ((low / step).floor() * step, high) };
-    let mut ticks: Vec<i32> = (first.0 as i32..=end as i32).filter(|&day| date_of(day).day() == 1).collect();
+    let mut ticks: Vec<Day> = Day::from_number(first.0 as i32)
+        .through(Day::from_number(end as i32))
+        .filter(|&day| day.date().day() == 1)
+        .collect();
     if ticks.len() < 2 {
-        ticks = vec![first.0 as i32, end as i32];
+        ticks = vec![Day::from_number(first.0 as i32), Day::from_number(end as i32)];
     }
-    let ticks: Vec<_> =
-        ticks.iter().step_by(ticks.len().div_ceil(7)).map(|&day| (day as f32, short_date(date_of(day)))).collect();
+    let ticks: Vec<_> = ticks
+        .iter()
+        .step_by(ticks.len().div_ceil(7))
+        .map(|&day| (day.number() as f32, short_date(day.date())))
+        .collect();
 
     let lines = [
         ("Measured", GREEN, "none", curve.clone()),
@@ -140,7 +146,7 @@ pub(crate) fn classes(report: &Report) -> Option<Markup> {
 }
 
 /// The photo with each fruit outlined and numbered, `width` wide.
-pub fn outlined(photo: &Shown, address: Option<String>, fates: &HashMap<u32, Fate>, width: f32) -> Markup {
+pub fn outlined(photo: &Shown, address: Option<String>, fates: &HashMap<FruitId, Fate>, width: f32) -> Markup {
     // Whole numbers on this grid are precise enough, and half the bytes.
     let scale = 3000.0 / photo.size[0];
     let height = photo.size[1] * scale;

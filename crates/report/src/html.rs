@@ -4,6 +4,7 @@ use crate::words::{SIMULATED, short_date, status};
 use crate::{Addresses, FruitRow, Report, chart};
 use growth::season::Fate;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use measure::{Day, FruitId};
 use serde_json::json;
 use std::collections::HashMap;
 
@@ -38,7 +39,7 @@ pub fn numbered(photo: &crate::Shown, jpeg: Option<&[u8]>) -> String {
 }
 
 pub fn report(report: &Report, address: Addresses) -> Markup {
-    let fates: HashMap<u32, Fate> = report.fruit.iter().map(|fruit| (fruit.number, fruit.status)).collect();
+    let fates: HashMap<FruitId, Fate> = report.fruit.iter().map(|fruit| (fruit.number, fruit.status)).collect();
     html! {
         header { h1 { (report.title) } p.muted { (report.subtitle()) } }
         @if report.simulated { p.notice { (SIMULATED) } }
@@ -80,7 +81,7 @@ fn fruit(report: &Report, address: Addresses) -> Markup {
         .map(|(address, sheet)| json!({"address": address, "date": short_date(sheet.date), "fruit": sheet.fruit}))
         .collect();
     let (ruler, first_day) =
-        (report.summary.ruler(), report.curve.first().map_or(0, |point| growth::day_number(point.0)));
+        (report.summary.ruler(), report.curve.first().map_or(Day::default(), |point| Day::of(point.0)));
     let curve = |fruit: &FruitRow| {
         chart::thinned(&fruit.readings, CURVE_POINTS)
             .map(|&(day, size)| format!("{},{}", day - first_day, ruler.number(size)))

@@ -1,10 +1,10 @@
 //! What a report says. This is also the JSON API, so a field keeps its name and meaning.
 
-use geometry::{Outline, Point};
 use growth::classes::SizeClass;
 use growth::forecast::Estimate;
 use growth::season::Fate;
 use jiff::civil::Date;
+use measure::{Day, Digest, FruitId, Outline, Point};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, Serialize)]
@@ -88,7 +88,7 @@ pub enum Concern {
 
 #[derive(Debug, Serialize)]
 pub struct FruitRow {
-    pub number: u32,
+    pub number: FruitId,
     pub class: String,
     pub status: Fate,
     pub last_seen: Date,
@@ -99,16 +99,16 @@ pub struct FruitRow {
     pub forecast: Option<Estimate>,
     /// Day number and diameter.
     #[serde(skip)]
-    pub readings: Vec<(i32, f32)>,
+    pub readings: Vec<(Day, f32)>,
 }
 
 #[derive(Debug)]
 pub struct Shown {
-    pub digest: String,
+    pub digest: Digest,
     pub picture: String,
     pub taken: jiff::civil::DateTime,
     pub size: Point,
-    pub outlines: Vec<(u32, Outline)>,
+    pub outlines: Vec<(FruitId, Outline)>,
 }
 
 #[derive(Debug)]
@@ -116,7 +116,7 @@ pub struct Sheet {
     pub picture: String,
     pub date: Date,
     /// The fruit in each cell.
-    pub fruit: Vec<u32>,
+    pub fruit: Vec<FruitId>,
 }
 
 impl Report {

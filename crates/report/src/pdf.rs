@@ -3,10 +3,12 @@
 use crate::chart::{self, MUTED};
 use crate::words::SIMULATED;
 use crate::{Addresses, Report};
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use krilla::page::PageSettings;
+use krilla_svg::{SurfaceExt, SvgSettings};
 use maud::{Markup, html};
 use std::sync::{Arc, LazyLock};
-use svg2pdf::usvg::{self, fontdb};
+use usvg::fontdb;
 
 const PAGE: [f32; 2] = [595.0, 842.0];
 const MARGIN: f32 = 36.0;
@@ -123,6 +125,13 @@ pub(crate) fn render(report: &Report, address: Addresses) -> Result<Vec<u8>> {
     };
     let tree =
         usvg::Tree::from_str(&svg.into_string(), &usvg::Options { fontdb: FONTS.clone(), ..usvg::Options::default() })?;
-    svg2pdf::to_pdf(&tree, svg2pdf::ConversionOptions::default(), svg2pdf::PageOptions::default())
-        .map_err(|error| anyhow!("cannot draw the PDF: {error}"))
+    let size =
+        krilla::geom::Size::from_wh(tree.size().width(), tree.size().height()).context("the page has no size")?;
+    let mut document = krilla::Document::new();
+    let mut sheet = document.start_page_with(PageSettings::new(size));
+    let mut surface = sheet.surface();
+    surface.draw_svg(&tree, size, SvgSettings::default());
+    surface.finish();
+    sheet.finish();
+    document.finish().map_err(|error| anyhow!("cannot draw the PDF: {error:?}"))
 }

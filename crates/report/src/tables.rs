@@ -81,7 +81,7 @@ fn fruit(report: &Report) -> Table {
     );
     let each = report.fruit.iter().map(|fruit| {
         row(
-            Cell::Number(fruit.number.into()),
+            Cell::Number(fruit.number.0.into()),
             status(fruit.status),
             Some(fruit.last_seen),
             [Some(fruit.diameter), fruit.diameter_doubt],

@@ -2,8 +2,8 @@ use crate::{Concern, Report, Warning, long_date};
 use anyhow::Result;
 use growth::season::{Fate, Season};
 use growth::track::Flaw;
-use growth::{date_of, day_number};
 use jiff::civil::Date;
+use measure::Day;
 use store::Store;
 
 /// Figures this many days old are no longer today's.
@@ -16,12 +16,12 @@ impl Warning {
     /// For a unit last heard from on `last`, if by `today` that is too long ago.
     pub fn silence(last: Date, today: Date) -> Option<Self> {
         let message = format!("No word from the unit since {}.", long_date(last));
-        (day_number(today) - day_number(last) >= STALE_DAYS).then_some(Self { kind: Concern::Silent, message })
+        (Day::of(today) - Day::of(last) >= STALE_DAYS).then_some(Self { kind: Concern::Silent, message })
     }
 }
 
 pub(crate) fn all(report: &Report, season: Option<&Season>, store: &Store) -> Result<Vec<Warning>> {
-    let (today, zone, health) = (day_number(report.date), store.profile()?.zone(), store.health()?);
+    let (today, zone, health) = (Day::of(report.date), store.profile()?.zone(), store.health()?);
     let flaws = store.recent_flaws(today, 200)?;
     let heard_on = health.as_ref().map(|health| zone.to_datetime(health.at).date());
     let mut warnings = Vec::from_iter(heard_on.and_then(|heard_on| Warning::silence(heard_on, report.date)));
@@ -29,7 +29,7 @@ pub(crate) fn all(report: &Report, season: Option<&Season>, store: &Store) -> Re
     let mut warn = |kind, message: String| warnings.push(Warning { kind, message });
 
     // Night and morning mist pass, so the lens is blamed only for a run of photos across days.
-    let spoiled: Vec<(i32, Flaw)> = flaws.iter().map_while(|&(day, flaw)| Some((day, flaw?))).collect();
+    let spoiled: Vec<(Day, Flaw)> = flaws.iter().map_while(|&(day, flaw)| Some((day, flaw?))).collect();
     let commonest = Flaw::ALL.into_iter().max_by_key(|&flaw| spoiled.iter().filter(|photo| photo.1 == flaw).count());
     match (spoiled.first().zip(spoiled.last()), commonest, report.summary.measured_on) {
         (Some((latest, earliest)), Some(flaw), _)
@@ -42,12 +42,9 @@ pub(crate) fn all(report: &Report, season: Option<&Season>, store: &Store) -> Re
                 Flaw::Dark => "Photos are too dark: check the exposure, and that nothing covers the lens.",
                 Flaw::Unrecognised => "The camera no longer shows the same tree: check its aim.",
             };
-            warn(
-                Concern::Lens,
-                format!("{advice} Photos have been unusable since {}.", long_date(date_of(earliest.0))),
-            );
+            warn(Concern::Lens, format!("{advice} Photos have been unusable since {}.", long_date(earliest.0.date())));
         }
-        (_, _, Some(measured_on)) if !silent && today - day_number(measured_on) >= STALE_DAYS => {
+        (_, _, Some(measured_on)) if !silent && today - Day::of(measured_on) >= STALE_DAYS => {
             warn(Concern::Stale, format!("No fruit has been measured since {}.", long_date(measured_on)));
         }
         _ => {}
@@ -56,7 +53,7 @@ pub(crate) fn all(report: &Report, season: Option<&Season>, store: &Store) -> Re
     let lately = report
         .fruit
         .iter()
-        .filter(|fruit| fruit.status == Fate::Dropped && today - day_number(fruit.last_seen) <= DROP_DAYS)
+        .filter(|fruit| fruit.status == Fate::Dropped && today - Day::of(fruit.last_seen) <= DROP_DAYS)
         .count();
     if lately > 0 {
         warn(

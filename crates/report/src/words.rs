@@ -1,9 +1,10 @@
 //! The report's wording, shared by every format.
 
 use crate::{Report, Summary, Verdict};
+use growth::Units;
 use growth::season::Fate;
-use growth::{Units, day_number};
 use jiff::civil::Date;
+use measure::Day;
 
 pub const MM_PER_INCH: f32 = 25.4;
 pub(crate) const SIMULATED: &str = "Simulated scene: these photos were drawn by the program, not taken in an orchard.";
@@ -91,9 +92,7 @@ impl Report {
     }
 
     pub(crate) fn is_stale(&self) -> bool {
-        self.summary
-            .measured_on
-            .is_some_and(|day| day_number(self.date) - day_number(day) >= crate::warnings::STALE_DAYS)
+        self.summary.measured_on.is_some_and(|day| Day::of(self.date) - Day::of(day) >= crate::warnings::STALE_DAYS)
     }
 
     pub(crate) fn headline(&self) -> String {
@@ -179,7 +178,7 @@ impl Report {
         remarks.extend((!others.is_empty()).then(|| format!("Also: {others}.")));
         remarks.extend((!left_out.is_empty()).then(|| format!("Left out of the figures: {left_out}.")));
         if let Some(&(last, now)) = self.redness.last() {
-            let earlier = self.redness.iter().rfind(|(date, _)| day_number(last) - day_number(*date) >= 14);
+            let earlier = self.redness.iter().rfind(|(date, _)| Day::of(last) - Day::of(*date) >= 14);
             let change = earlier
                 .map(|&(date, then)| format!(", against {:.0} on {}", 100.0 * then, short_date(date)))
                 .unwrap_or_default();

@@ -1,8 +1,8 @@
 use crate::cutout::{Colour, Cutout, Pose, Tint, mix, sample};
 use anyhow::Result;
-use geometry::{Outline, Point, Rect};
 use image::RgbImage;
 use labels::Raster;
+use measure::{Outline, Point, Rect};
 use tiny_skia::{FillRule, Mask, PathBuilder, Transform};
 
 /// A picture that remembers which fruit shows at each pixel.
@@ -76,7 +76,7 @@ impl Canvas {
     pub(crate) fn droplet(&mut self, center: Point, radius: f32) {
         let haze = mix(sample(&self.image, center), [220.0; 3], 0.5);
         self.cover(&Outline::ellipse(center, radius, radius), |at, old, _, _| {
-            mix(old, haze, 0.55 * (1.0 - (geometry::distance(at, center) / radius).powi(2)).max(0.0))
+            mix(old, haze, 0.55 * (1.0 - (measure::distance(at, center) / radius).powi(2)).max(0.0))
         });
     }
 

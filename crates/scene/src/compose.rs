@@ -3,8 +3,8 @@
 use crate::canvas::SCENERY;
 use crate::cutout::{Cutout, Pose, Tint, sample};
 use crate::{Canvas, Dice, Library, drawn};
-use geometry::{Outline, Point};
 use labels::{Object, Region};
+use measure::{Outline, Point};
 use std::borrow::Cow;
 use std::f32::consts::FRAC_PI_2;
 

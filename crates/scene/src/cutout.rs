@@ -1,5 +1,5 @@
-use geometry::{Outline, Point, Rect};
 use image::RgbImage;
+use measure::{Outline, Point, Rect};
 
 pub(crate) type Colour = [f32; 3];
 

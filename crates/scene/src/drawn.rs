@@ -2,7 +2,7 @@
 
 use crate::Dice;
 use crate::cutout::{Colour, Cutout, mix};
-use geometry::{Outline, Point, distance};
+use measure::{Outline, Point, distance};
 
 /// Smooth noise from −1 to 1 with features about one unit wide.
 pub(crate) fn noise([x, y]: Point, seed: f32) -> f32 {

@@ -54,7 +54,7 @@ impl Dice {
     }
 
     /// A point `reach` from `center`, in any direction.
-    pub fn around(&mut self, center: geometry::Point, reach: f32) -> geometry::Point {
+    pub fn around(&mut self, center: measure::Point, reach: f32) -> measure::Point {
         let (sin, cos) = self.angle().sin_cos();
         [center[0] + reach * cos, center[1] + reach * sin]
     }

@@ -3,9 +3,9 @@
 use crate::cutout::{Cutout, mix, sample};
 use crate::{Dice, drawn};
 use anyhow::{Context, Result, ensure};
-use geometry::{Outline, Rect};
 use image::RgbImage;
 use labels::{LabelledPhoto, Object};
+use measure::{Outline, Rect};
 use rayon::prelude::*;
 use std::path::Path;
 
@@ -61,7 +61,7 @@ impl Library {
     /// Reads a folder whose subfolders are classes: transparent PNGs in `leaf/` and in one folder
     /// a fruit, and photos without fruit in `background/`.
     pub fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        let files: Vec<_> = labels::files_under(folder).filter(|file| labels::is_photo(file)).collect();
+        let files: Vec<_> = vision::files_under(folder).filter(|file| vision::is_photo(file)).collect();
         ensure!(!files.is_empty(), "{} holds no pictures", folder.display());
         for file in files {
             let parent = file.parent().filter(|parent| *parent != folder).and_then(Path::file_name);
@@ -73,7 +73,7 @@ impl Library {
             }
             ensure!(picture.has_alpha(), "{} has no transparency, so it has no outline", file.display());
             let opacity: Vec<f32> = picture.to_rgba8().pixels().map(|pixel| f32::from(pixel[3]) - 127.5).collect();
-            let outline = geometry::largest_contour(&opacity, picture.width() as usize);
+            let outline = measure::largest_contour(&opacity, picture.width() as usize);
             let cutout = outline.and_then(|outline| Cutout::from_photo(&picture.into_rgb8(), &outline.resampled(64)));
             self.add(class, cutout.with_context(|| format!("{} shows nothing of 6 px or more", file.display()))?);
         }

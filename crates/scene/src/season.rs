@@ -4,8 +4,8 @@
 use crate::canvas::SCENERY;
 use crate::cutout::{Cutout, Pose, Tint, sample};
 use crate::{Canvas, Dice, drawn};
-use geometry::{Point, Rect, Similarity};
 use image::RgbImage;
+use measure::{Point, Rect, Similarity};
 
 /// The camera sees this much of the tree.
 const VIEW_MM: Point = [2400.0, 1600.0];
@@ -60,7 +60,7 @@ impl Orchard {
             let anchor = anywhere(&mut dice, 150.0);
             if fruit.len() >= fruit_count {
                 break;
-            } else if cluster < 2000 && fruit.iter().any(|other| geometry::distance(other.anchor, anchor) < 210.0) {
+            } else if cluster < 2000 && fruit.iter().any(|other| measure::distance(other.anchor, anchor) < 210.0) {
                 continue;
             }
             let (count, turn, nearness) = (*dice.pick(&[1, 2, 2, 3, 3]), dice.angle(), dice.factor(0.92, 1.09));
@@ -87,7 +87,7 @@ impl Orchard {
                 ([one.anchor[0], one.anchor[1] - 45.0], [1200.0, one.anchor[1] + dice.between(0.0, 260.0)]);
             let pose = Pose {
                 center: [0, 1].map(|axis| (to[axis] + from[axis]) / 2.0),
-                width: geometry::distance(to, from) + 20.0,
+                width: measure::distance(to, from) + 20.0,
                 height: dice.between(12.0, 22.0),
                 angle: (to[1] - from[1]).atan2(to[0] - from[0]),
             };
@@ -177,7 +177,7 @@ impl Orchard {
         if day == FOG_DAY {
             canvas.image.iter_mut().for_each(|value| *value = 160 + *value / 5);
         }
-        let truth = |(fruit, diameter_mm, outline): (usize, f32, geometry::Outline)| Truth {
+        let truth = |(fruit, diameter_mm, outline): (usize, f32, measure::Outline)| Truth {
             fruit,
             diameter_mm,
             bounds: outline.bounds(),

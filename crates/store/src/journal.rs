@@ -1,8 +1,10 @@
 //! Copies one database into another, a page of changes at a time.
 
+use crate::error::require;
 use crate::{Checkup, Health, Photo, Picture, Profile, Sighting, Store, StoredNote, Time};
-use anyhow::{Result, bail, ensure};
+use crate::{Error, Result};
 use growth::track::Links;
+use measure::Digest;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -17,7 +19,7 @@ pub enum Record {
     Photo(Photo),
     /// A photo's corrected time or tracks, without its outlines.
     Links {
-        digest: String,
+        digest: Digest,
         time: Time,
         links: Option<Links>,
     },
@@ -50,6 +52,10 @@ impl Store {
         self.execute("INSERT OR REPLACE INTO journal (kind, key) VALUES (?, ?)", [kind, key]).map(drop)
     }
 
+    fn photo_keyed(&self, key: &str) -> Result<Option<Photo>> {
+        key.parse().map_or(Ok(None), |digest| self.photo(digest))
+    }
+
     pub fn changes_after(&self, revision: i64) -> Result<u32> {
         Ok(self.value("SELECT count(*) FROM journal WHERE revision > ?", [revision])?.unwrap_or(0))
     }
@@ -62,10 +68,14 @@ impl Store {
                 self.rows(sql, (after, PAGE_RECORDS), |row| <(i64, String, String)>::try_from(row))?
             {
                 page.records.extend(match kind.as_str() {
-                    "photo" => self.photo(&key)?.inspect(|photo| sightings += photo.sightings.len()).map(Record::Photo),
-                    "links" => {
-                        self.photo(&key)?.map(|Photo { digest, time, links, .. }| Record::Links { digest, time, links })
+                    "photo" => {
+                        self.photo_keyed(&key)?.inspect(|photo| sightings += photo.sightings.len()).map(Record::Photo)
                     }
+                    "links" => self.photo_keyed(&key)?.map(|Photo { digest, time, links, .. }| Record::Links {
+                        digest,
+                        time,
+                        links,
+                    }),
                     "note" => self.note(&key)?.map(Record::Note),
                     "picture" => self.picture(&key)?.map(Record::Picture),
                     _ => self.get_json(&key)?.map(|json| Record::State { key, json }),
@@ -86,11 +96,11 @@ impl Store {
             let mut days = BTreeSet::new();
             for record in records {
                 match (record, origin) {
-                    (Record::Photo(photo), Origin::Unit) if self.photo_id(&photo.digest)?.is_none() => {
+                    (Record::Photo(photo), Origin::Unit) if self.photo_id(photo.digest)?.is_none() => {
                         self.insert_photo(photo)?;
                         days.insert(photo.time.day());
                     }
-                    (Record::Photo(photo), Origin::Hub) if self.photo_id(&photo.digest)?.is_none() => {
+                    (Record::Photo(photo), Origin::Hub) if self.photo_id(photo.digest)?.is_none() => {
                         self.insert_photo(&Photo { links: None, ..photo.clone() })?;
                         self.mark_stale(photo.time.unix)?;
                     }
@@ -98,12 +108,12 @@ impl Store {
                         Record::Photo(Photo { digest, time, links, .. }) | Record::Links { digest, time, links },
                         Origin::Unit,
                     ) => {
-                        days.extend([self.revise_photo(digest, *time, links.as_ref())?, time.day()]);
+                        days.extend([self.revise_photo(*digest, *time, links.as_ref())?, time.day()]);
                     }
                     (Record::Photo(Photo { digest, time, .. }), Origin::Hub)
-                        if time.dated && self.photo(digest)?.is_some_and(|own| !own.time.dated) =>
+                        if time.dated && self.photo(*digest)?.is_some_and(|own| !own.time.dated) =>
                     {
-                        self.revise_photo(digest, *time, None)?;
+                        self.revise_photo(*digest, *time, None)?;
                         self.mark_stale(time.unix)?;
                     }
                     (Record::Note(note), _) => self.add_note(note)?,
@@ -112,7 +122,7 @@ impl Store {
                         "profile" => self.set(key, &serde_json::from_str::<Profile>(json)?)?,
                         "health" => self.set(key, &serde_json::from_str::<Health>(json)?)?,
                         "checkup" => self.set(key, &serde_json::from_str::<Checkup>(json)?)?,
-                        _ => bail!("a unit cannot set {key:?}"),
+                        _ => return Err(Error::Refused(format!("a unit cannot set {key:?}"))),
                     },
                     (_, Origin::Hub) => {}
                 }
@@ -124,22 +134,22 @@ impl Store {
 
 impl Record {
     fn check(&self) -> Result<()> {
-        let (digest, time, links) = match self {
-            Self::Photo(Photo { digest, name, time, links, sightings, width, height, .. }) => {
+        let (time, links) = match self {
+            Self::Photo(Photo { name, time, links, sightings, width, height, .. }) => {
                 let sound = sightings.len() <= MAX_SIGHTINGS && sightings.iter().all(Sighting::is_plausible);
-                ensure!(sound && name.len() <= 1000 && *width.min(height) > 0, "the photo {name:.100} is malformed");
-                (digest, time, links)
+                require!(sound && name.len() <= 1000 && *width.min(height) > 0, "the photo {name:.100} is malformed");
+                (time, links)
             }
-            Self::Links { digest, time, links } => (digest, time, links),
+            Self::Links { time, links, .. } => (time, links),
             Self::State { key, json } if key == "profile" => {
-                return serde_json::from_str::<Profile>(json)?.block.check().map_err(anyhow::Error::msg);
+                return serde_json::from_str::<Profile>(json)?.block.check().map_err(Error::Refused);
             }
             _ => return Ok(()),
         };
         let view = links.as_ref().map(|links| links.view).unwrap_or_default();
         let sound_view = (1e-3..1e3).contains(&view.scale()) && view.dx.hypot(view.dy) < 1e7;
         let sound_time = (-86_400..7_000_000_000).contains(&time.unix) && time.utc_offset.unsigned_abs() < 90_000;
-        ensure!(crate::is_id(digest) && sound_view && sound_time, "a photo's digest, time or view is malformed");
+        require!(sound_view && sound_time, "a photo's time or view is malformed");
         Ok(())
     }
 }

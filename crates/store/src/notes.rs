@@ -1,6 +1,8 @@
+use crate::Result;
 use crate::Store;
-use anyhow::{Result, ensure};
+use crate::error::require;
 use growth::{Block, DIAMETER_MM, Note};
+use measure::Day;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -21,23 +23,28 @@ impl StoredNote {
 fn check(note: &Note) -> Result<()> {
     let date = match note {
         Note::Caliper { date, diameter_mm, .. } => {
-            ensure!(DIAMETER_MM.contains(diameter_mm), "a diameter of {diameter_mm} mm is outside {DIAMETER_MM:?}");
+            require!(
+                DIAMETER_MM.contains(diameter_mm),
+                "a diameter of {diameter_mm} mm is outside {} to {} mm",
+                DIAMETER_MM.start(),
+                DIAMETER_MM.end()
+            );
             date
         }
         Note::Scale { mm_per_px, .. } => {
-            ensure!((1e-3..100.0).contains(mm_per_px), "a scale of {mm_per_px} mm a pixel cannot be right");
+            require!((1e-3..100.0).contains(mm_per_px), "a scale of {mm_per_px} mm a pixel cannot be right");
             return Ok(());
         }
         Note::Plan { date, target_mm, bloom, harvest } => {
             Block { target_mm: *target_mm, bloom: *bloom, harvest: *harvest, ..Block::default() }
                 .check()
-                .map_err(anyhow::Error::msg)?;
+                .map_err(crate::Error::Refused)?;
             date
         }
         Note::Thinning { date } | Note::Pick { date } | Note::Moved { date } => date,
         Note::Withdrawn { .. } => return Ok(()),
     };
-    ensure!((1990..2200).contains(&date.year()), "the date {date} cannot be right");
+    require!((1990..2200).contains(&date.year()), "the date {date} cannot be right");
     Ok(())
 }
 
@@ -45,7 +52,7 @@ impl Store {
     /// Adding the same note again changes nothing. A move takes effect at the next `catch_up`.
     pub fn add_note(&self, stored: &StoredNote) -> Result<()> {
         check(&stored.note)?;
-        ensure!(crate::is_id(&stored.id), "a note's id is malformed");
+        require!(crate::is_id(&stored.id), "a note's id is malformed");
         self.atomically(|| {
             let concerned = match &stored.note {
                 Note::Withdrawn { id } => self.note(id)?.map(|withdrawn| withdrawn.note),
@@ -59,7 +66,7 @@ impl Store {
                 return Ok(());
             }
             if let Some(Note::Moved { date }) = concerned {
-                self.mark_stale(i64::from(growth::day_number(date) - 1) * 86_400)?;
+                self.mark_stale(i64::from((Day::of(date) - 1).number()) * measure::SECONDS_A_DAY)?;
             }
             self.log("note", &stored.id)
         })

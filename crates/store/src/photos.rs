@@ -1,8 +1,8 @@
+use crate::Result;
 use crate::{Sighting, Store};
-use anyhow::{Context, Result};
-use geometry::{Point, Quality, Rect, Similarity};
 use growth::track::{Flaw, Links};
 use jiff::{Timestamp, ZonedDateTime, tz::Offset, tz::TimeZone};
+use measure::{Day, Digest, FruitId, Point, Quality, Rect, Similarity};
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +20,8 @@ impl Time {
         Self { unix: at.as_second(), utc_offset: zone.to_offset(at).seconds(), dated }
     }
 
-    pub fn day(&self) -> i32 {
-        ((self.unix + i64::from(self.utc_offset)) / 86_400) as i32
+    pub fn day(&self) -> Day {
+        Day::from_number(((self.unix + i64::from(self.utc_offset)) / measure::SECONDS_A_DAY) as i32)
     }
 
     pub fn zoned(&self) -> ZonedDateTime {
@@ -36,7 +36,7 @@ impl Time {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Photo {
-    pub digest: String,
+    pub digest: Digest,
     pub name: String,
     pub time: Time,
     pub width: u32,
@@ -59,13 +59,13 @@ impl Photo {
     }
 
     /// Each sighting with its fruit's number; nothing for a flawed or undated photo.
-    pub fn tracked(&self) -> impl Iterator<Item = (u32, &Sighting)> {
+    pub fn tracked(&self) -> impl Iterator<Item = (FruitId, &Sighting)> {
         self.links.iter().flat_map(|links| links.fruit.iter().copied()).zip(&self.sightings)
     }
 
     /// The tracked fruit at a point; of several, the one whose centre is nearest.
-    pub fn fruit_at(&self, point: Point) -> Option<u32> {
-        let offset = |sighting: &Sighting| geometry::distance(sighting.center(), point) / sighting.radius;
+    pub fn fruit_at(&self, point: Point) -> Option<FruitId> {
+        let offset = |sighting: &Sighting| measure::distance(sighting.center(), point) / sighting.radius;
         let under = self.tracked().filter(|(_, sighting)| {
             offset(sighting) < 1.1 || (offset(sighting) < 3.0 && sighting.outline().contains(point))
         });
@@ -82,12 +82,12 @@ fn read_flaw(name: Option<String>) -> Option<Flaw> {
 }
 
 impl Store {
-    pub(crate) fn photo_id(&self, digest: &str) -> Result<Option<i64>> {
+    pub(crate) fn photo_id(&self, digest: Digest) -> Result<Option<i64>> {
         self.value("SELECT id FROM photos WHERE digest = ?", [digest])
     }
 
     /// The file name under which a photo is stored, if it is.
-    pub fn photo_name(&self, digest: &str) -> Result<Option<String>> {
+    pub fn photo_name(&self, digest: Digest) -> Result<Option<String>> {
         self.value("SELECT name FROM photos WHERE digest = ?", [digest])
     }
 
@@ -95,7 +95,7 @@ impl Store {
         Ok(self.value("SELECT count(*) FROM photos", [])?.unwrap_or(0))
     }
 
-    pub fn photo(&self, digest: &str) -> Result<Option<Photo>> {
+    pub fn photo(&self, digest: Digest) -> Result<Option<Photo>> {
         self.photo_id(digest)?.map(|id| self.photo_by_id(id)).transpose()
     }
 
@@ -110,7 +110,7 @@ impl Store {
     }
 
     /// The latest photo up to `day` that tracking could use.
-    pub fn last_usable_photo(&self, day: i32) -> Result<Option<Photo>> {
+    pub fn last_usable_photo(&self, day: Day) -> Result<Option<Photo>> {
         self.photos_where(
             "season IS NOT NULL AND flaw IS NULL AND day <= ? ORDER BY day DESC, taken_at DESC LIMIT 1",
             [day],
@@ -120,7 +120,7 @@ impl Store {
     }
 
     /// The latest photo up to `day` that shows this fruit.
-    pub fn last_photo_of(&self, fruit: u32, day: i32) -> Result<Option<Photo>> {
+    pub fn last_photo_of(&self, fruit: FruitId, day: Day) -> Result<Option<Photo>> {
         let condition = "day <= ? AND EXISTS (SELECT 1 FROM sightings WHERE photo_id = id AND fruit_id = ?)
                          ORDER BY taken_at DESC LIMIT 1";
         self.photos_where(condition, (day, fruit))?.next().transpose()
@@ -142,7 +142,7 @@ impl Store {
     }
 
     /// Day and flaw of the last `count` tracked photos up to `day`, latest first.
-    pub fn recent_flaws(&self, day: i32, count: u32) -> Result<Vec<(i32, Option<Flaw>)>> {
+    pub fn recent_flaws(&self, day: Day, count: u32) -> Result<Vec<(Day, Option<Flaw>)>> {
         let sql = "SELECT day, flaw FROM photos WHERE season IS NOT NULL AND day <= ?
                    ORDER BY day DESC, taken_at DESC LIMIT ?";
         self.rows(sql, params![day, count], |row| Ok((row.get(0)?, read_flaw(row.get(1)?))))
@@ -158,11 +158,11 @@ impl Store {
     }
 
     fn photo_by_id(&self, id: i64) -> Result<Photo> {
-        let sql = "SELECT fruit_id, class, score, x, y, radius_px, width_px, length_px, visible, colour, outline
-                   FROM sightings WHERE photo_id = ? ORDER BY position";
+        let sql = "SELECT fruit_id, class, score, x, y, radius_px, width_px, length_px, visible, colour, outline,
+                   radius_error, blush FROM sightings WHERE photo_id = ? ORDER BY position";
         let mut fruit = Vec::new();
         let sightings = self.rows(sql, [id], |row| {
-            fruit.extend(row.get::<_, Option<u32>>(0)?);
+            fruit.extend(row.get::<_, Option<FruitId>>(0)?);
             let [_, red, green, blue] = row.get::<_, u32>(9)?.to_be_bytes();
             Ok(Sighting {
                 class: row.get(1)?,
@@ -175,6 +175,8 @@ impl Store {
                 visible: row.get(8)?,
                 colour: [red, green, blue],
                 shape: row.get(10)?,
+                radius_error: row.get(11)?,
+                blush: row.get(12)?,
             })
         })?;
         let sql =
@@ -231,10 +233,23 @@ impl Store {
         )?;
         let id = self.db.last_insert_rowid();
         let mut insert =
-            self.db.prepare_cached("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+            self.db.prepare_cached("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (
             position,
-            Sighting { class, score, x, y, radius, width, length, visible, colour: [red, green, blue], shape },
+            Sighting {
+                class,
+                score,
+                x,
+                y,
+                radius,
+                width,
+                length,
+                visible,
+                colour: [red, green, blue],
+                shape,
+                radius_error,
+                blush,
+            },
         ) in photo.sightings.iter().enumerate()
         {
             let (fruit, colour) =
@@ -252,11 +267,13 @@ impl Store {
                 length,
                 visible,
                 colour,
-                shape
+                shape,
+                radius_error,
+                blush
             ])?;
         }
         self.write_view(id, links)?;
-        self.log("photo", digest)
+        self.log("photo", &digest.to_string())
     }
 
     fn write_view(&self, id: i64, links: Option<&Links>) -> Result<()> {
@@ -271,9 +288,9 @@ impl Store {
     }
 
     /// Rewrites what may change about a stored photo, and returns the day that it had before.
-    pub(crate) fn revise_photo(&self, digest: &str, time: Time, links: Option<&Links>) -> Result<i32> {
-        let id = self.photo_id(digest)?.context("no such photo")?;
-        let old_day = self.value("SELECT day FROM photos WHERE id = ?", [id])?.unwrap_or(0);
+    pub(crate) fn revise_photo(&self, digest: Digest, time: Time, links: Option<&Links>) -> Result<Day> {
+        let id = self.photo_id(digest)?.ok_or_else(|| crate::Error::Refused("no such photo".into()))?;
+        let old_day = self.value("SELECT day FROM photos WHERE id = ?", [id])?.unwrap_or_default();
         self.execute(
             "UPDATE photos SET taken_at = ?, utc_offset = ?, dated = ? WHERE id = ?",
             params![time.unix, time.utc_offset, time.dated, id],
@@ -289,7 +306,7 @@ impl Store {
         for (number, position) in fruit.iter().zip(0u32..) {
             update.execute(params![number, id, position])?;
         }
-        self.log("links", digest)?;
+        self.log("links", &digest.to_string())?;
         Ok(old_day)
     }
 }

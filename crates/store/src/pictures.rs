@@ -1,5 +1,7 @@
+use crate::Result;
+use crate::error::require;
 use crate::{Photo, Store};
-use anyhow::{Result, ensure};
+use measure::{Day, Digest};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
@@ -26,38 +28,35 @@ impl PictureKind {
         ["preview", "sheet", "original"][self as usize]
     }
 
-    pub fn file_name(self, photo: &str) -> String {
+    pub fn file_name(self, photo: Digest) -> String {
         format!("{photo}-{}.jpg", self.name())
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
-    pub photo: String,
+    pub photo: Digest,
     pub kind: PictureKind,
     pub bytes: u32,
-    pub digest: String,
+    pub digest: Digest,
 }
 
 impl Picture {
     pub const MAX_BYTES: u32 = 100 << 20;
 
-    pub fn new(photo: &str, kind: PictureKind, contents: &[u8]) -> Self {
-        Self { photo: photo.to_owned(), kind, bytes: contents.len() as u32, digest: crate::digest(contents) }
+    pub fn new(photo: Digest, kind: PictureKind, contents: &[u8]) -> Self {
+        Self { photo, kind, bytes: contents.len() as u32, digest: Digest::of(contents) }
     }
 
     pub fn name(&self) -> String {
-        self.kind.file_name(&self.photo)
+        self.kind.file_name(self.photo)
     }
 }
 
 impl Store {
     /// A picture that is already listed stays as it is.
     pub fn add_picture(&self, picture: &Picture) -> Result<()> {
-        ensure!(
-            crate::is_id(&picture.photo) && picture.bytes <= Picture::MAX_BYTES,
-            "a picture is malformed or over 100 MiB"
-        );
+        require!(picture.bytes <= Picture::MAX_BYTES, "a picture is over 100 MiB");
         let values = params![picture.name(), picture.photo, picture.kind.name(), picture.bytes, picture.digest];
         self.atomically(|| {
             match self.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?, ?, ?, NULL)", values)? {
@@ -97,7 +96,7 @@ impl Store {
     }
 
     /// The photos from these days that have a picture of this kind, in order: digest, day and whether it is flawless.
-    pub fn pictured(&self, kind: PictureKind, days: std::ops::RangeInclusive<i32>) -> Result<Vec<(String, i32, bool)>> {
+    pub fn pictured(&self, kind: PictureKind, days: std::ops::RangeInclusive<Day>) -> Result<Vec<(Digest, Day, bool)>> {
         let sql = "SELECT photos.digest, day, flaw IS NULL FROM photos CROSS JOIN pictures ON photo = photos.digest
                    WHERE kind = ? AND day BETWEEN ? AND ? ORDER BY taken_at";
         self.rows(sql, params![kind.name(), days.start(), days.end()], |row| row.try_into())

@@ -1,4 +1,4 @@
-use geometry::{Fruit, Outline, Point, Shape};
+use measure::{Fruit, Outline, Point, Shape};
 use serde::{Deserialize, Serialize};
 
 /// One fruit in one photo, rounded as it is stored, so that tracking it now or later gives the same result.
@@ -20,6 +20,10 @@ pub struct Sighting {
     #[serde(with = "hundredths")]
     pub visible: f32,
     pub colour: [u8; 3],
+    /// The radius's standard error, as a share of it.
+    pub radius_error: Option<f32>,
+    /// The share of the visible skin that is red.
+    pub blush: Option<f32>,
     /// The outline's points from −100 to 100, as wrapping second differences: a smooth curve
     /// gives values near zero, which compress to a third.
     pub(crate) shape: Vec<u8>,
@@ -50,7 +54,23 @@ impl Sighting {
         }
         let [score, x, y, radius, width, length, visible] =
             [fruit.score, center[0], center[1], fruit.outline.radius(), width, length, fruit.visible].map(round);
-        Self { class: class.to_owned(), score, x, y, radius, width, length, visible, colour: fruit.colour, shape }
+        let radius_error = fruit.radius_error.map(|error| (error * 1000.0).round() / 1000.0);
+        let blush = fruit.blush.map(round);
+        let class = if fruit.ball { growth::BALL_CLASS } else { class };
+        Self {
+            class: class.to_owned(),
+            radius_error,
+            blush,
+            score,
+            x,
+            y,
+            radius,
+            width,
+            length,
+            visible,
+            colour: fruit.colour,
+            shape,
+        }
     }
 
     pub fn center(&self) -> Point {
@@ -62,9 +82,8 @@ impl Sighting {
         for index in (2..values.len()).chain(2..values.len()) {
             values[index] = values[index].wrapping_add(values[index - 2]);
         }
-        let shape = Outline(
-            values.chunks_exact(2).map(|pair| [pair[0], pair[1]].map(|value| f32::from(value as i8))).collect(),
-        );
+        let shape =
+            Outline(values.as_chunks::<2>().0.iter().map(|pair| pair.map(|value| f32::from(value as i8))).collect());
         let scale = self.radius / shape.radius().max(1.0);
         shape.map(|[x, y]| [self.x + x * scale, self.y + y * scale])
     }

@@ -1,8 +1,9 @@
 //! Gives photos taken under a wrong clock their true time.
 
+use crate::Result;
 use crate::{Store, Time};
-use anyhow::Result;
 use jiff::{Timestamp, tz::TimeZone};
+use measure::{Digest, Uptime};
 use rusqlite::params;
 
 /// A time that is off by less than this is left alone.
@@ -12,12 +13,12 @@ const TOLERANCE_SECONDS: i64 = 120;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stamp {
     pub boot: String,
-    pub uptime: i64,
+    pub uptime: Uptime,
     pub camera_time: Option<i64>,
 }
 
 impl Store {
-    pub fn add_stamp(&self, photo: &str, stamp: &Stamp) -> Result<()> {
+    pub fn add_stamp(&self, photo: Digest, stamp: &Stamp) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO stamps SELECT id, ?, ?, ? FROM photos WHERE digest = ?";
         self.execute(sql, params![stamp.boot, stamp.uptime, stamp.camera_time, photo]).map(drop)
     }
@@ -42,7 +43,7 @@ impl Store {
         self.retime(self.rows(sql, [], |row| row.try_into())?, zone)
     }
 
-    fn retime(&self, corrections: Vec<(String, i64)>, zone: &TimeZone) -> Result<()> {
+    fn retime(&self, corrections: Vec<(Digest, i64)>, zone: &TimeZone) -> Result<()> {
         if corrections.is_empty() {
             return Ok(());
         }
@@ -50,7 +51,8 @@ impl Store {
             for (digest, unix) in corrections {
                 let was: Option<i64> =
                     self.value("SELECT taken_at FROM photos WHERE dated AND digest = ?", [&digest])?;
-                let old_day = self.revise_photo(&digest, Time::new(Timestamp::from_second(unix)?, zone, true), None)?;
+                let at = Timestamp::from_second(unix).map_err(|error| crate::Error::Refused(error.to_string()))?;
+                let old_day = self.revise_photo(digest, Time::new(at, zone, true), None)?;
                 self.refresh_day(old_day)?;
                 self.mark_stale(was.map_or(unix, |was| was.min(unix)))?;
             }

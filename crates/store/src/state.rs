@@ -1,5 +1,5 @@
+use crate::Result;
 use crate::Store;
-use anyhow::Result;
 use growth::Block;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};

@@ -1,12 +1,12 @@
 //! Keeps the derived columns and tables in step with the facts.
 
+use crate::Result;
 use crate::{Photo, Store};
-use anyhow::Result;
 use growth::Note;
-use growth::season::Size;
 use growth::track::{Links, Method, Tracker};
+use measure::{Day, FruitId, SeasonId};
 use rusqlite::params;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 const METHOD: &str = "tracker";
 /// Photos from this Unix time on need tracking again.
@@ -39,13 +39,17 @@ impl Store {
         Ok(match self.value::<Vec<u8>>("SELECT state FROM tracker", [])? {
             _ if self.get::<i64>(STALE_FROM)?.is_some() => None,
             Some(state) => postcard::from_bytes(&state).ok(),
-            None if self.latest_dated_time()?.is_none() => Some(Tracker::new(self.method()?, 1, 1)),
+            None if self.latest_dated_time()?.is_none() => {
+                Some(Tracker::new(self.method()?, SeasonId::FIRST, FruitId::FIRST))
+            }
             None => None,
         })
     }
 
     fn save_tracker(&self, tracker: &Tracker) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO tracker VALUES (1, ?)", [postcard::to_stdvec(tracker)?]).map(drop)
+        let state = postcard::to_stdvec(tracker).map_err(std::io::Error::other)?;
+        self.execute("INSERT OR REPLACE INTO tracker VALUES (1, ?)", [state])?;
+        Ok(())
     }
 
     fn method(&self) -> Result<Method> {
@@ -70,13 +74,18 @@ impl Store {
         }
         self.atomically(|| {
             let Some(from) = self.get::<i64>(STALE_FROM)? else { return Ok(()) };
-            let season: Option<u32> = self.value(
+            let season: Option<SeasonId> = self.value(
                 "SELECT season FROM photos WHERE taken_at < ? AND season IS NOT NULL ORDER BY taken_at DESC LIMIT 1",
                 [from],
             )?;
             let start: Option<i64> = self.value("SELECT min(taken_at) FROM photos WHERE season = ?", [season])?;
-            let last_fruit: Option<u32> = self.value("SELECT max(fruit_id) FROM daily WHERE season < ?", [season])?;
-            let mut tracker = Tracker::new(self.method()?, season.unwrap_or(1), last_fruit.unwrap_or(0) + 1);
+            let last_fruit: Option<FruitId> =
+                self.value("SELECT max(fruit_id) FROM daily WHERE season < ?", [season])?;
+            let mut tracker = Tracker::new(
+                self.method()?,
+                season.unwrap_or(SeasonId::FIRST),
+                last_fruit.map_or(FruitId::FIRST, FruitId::next),
+            );
             let (moves, mut changed_days) = (self.moves()?, BTreeSet::new());
             for photo in self
                 .photos_where("dated AND taken_at >= ? ORDER BY taken_at, name, digest", [start.unwrap_or(i64::MIN)])?
@@ -84,7 +93,7 @@ impl Store {
                 let photo = photo?;
                 let links = step(&mut tracker, &photo, &moves);
                 if photo.links.as_ref() != Some(&links) {
-                    changed_days.insert(self.revise_photo(&photo.digest, photo.time, Some(&links))?);
+                    changed_days.insert(self.revise_photo(photo.digest, photo.time, Some(&links))?);
                 }
             }
             changed_days.into_iter().try_for_each(|day| self.refresh_day(day))?;
@@ -93,41 +102,19 @@ impl Store {
         })
     }
 
-    fn moves(&self) -> Result<Vec<i32>> {
-        let day = |note: Note| if let Note::Moved { date } = note { Some(growth::day_number(date)) } else { None };
+    fn moves(&self) -> Result<Vec<Day>> {
+        let day = |note: Note| if let Note::Moved { date } = note { Some(Day::of(date)) } else { None };
         Ok(self.notes()?.into_iter().filter_map(|stored| day(stored.note)).collect())
-    }
-
-    pub(crate) fn refresh_day(&self, day: i32) -> Result<()> {
-        let mut sizes: BTreeMap<(u32, u32), (Vec<Size>, String)> = BTreeMap::new();
-        for photo in self.photos_where("day = ? AND season IS NOT NULL ORDER BY taken_at, name, digest", [day])? {
-            let photo = photo?;
-            let Some(Links { season, view, .. }) = photo.links else { continue };
-            for (fruit, seen) in photo.tracked() {
-                let (sizes, class) = sizes.entry((season, fruit)).or_default();
-                if sizes.iter().all(|size| size.visible < seen.visible) {
-                    class.clone_from(&seen.class);
-                }
-                sizes.push(Size::of_sighting(view, seen.center(), seen.radius, seen.width, seen.visible, seen.colour));
-            }
-        }
-        self.execute("DELETE FROM daily WHERE day = ?", [day])?;
-        let mut insert = self.db.prepare_cached("INSERT INTO daily VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for ((season, fruit), (sightings, class)) in sizes {
-            let Size { center: [x, y], radius, width, visible, redness, weight } = Size::of_day(&sightings);
-            insert.execute(params![day, season, fruit, x, y, radius, width, visible, redness, weight, class])?;
-        }
-        Ok(())
     }
 }
 
-fn step(tracker: &mut Tracker, photo: &Photo, moves: &[i32]) -> Links {
+fn step(tracker: &mut Tracker, photo: &Photo, moves: &[Day]) -> Links {
     let in_days = |seconds: i64| seconds as f64 / 86_400.0;
     let moved = moves
         .iter()
         .filter(|&&day| day <= photo.time.day())
         .max()
-        .map(|&day| f64::from(day) - in_days(photo.time.utc_offset.into()));
+        .map(|&day| f64::from(day.number()) - in_days(photo.time.utc_offset.into()));
     let sightings: Vec<_> = photo.sightings.iter().map(crate::Sighting::for_tracking).collect();
     tracker.step(in_days(photo.time.unix), photo.quality, &sightings, moved)
 }

@@ -5,8 +5,8 @@ use crate::model::{Finder, Light};
 use crate::resample::unit;
 use crate::{Model, Photo, tiles::Tile};
 use anyhow::Result;
-use geometry::Rect;
 use image::RgbImage;
+use measure::Rect;
 
 const LEAST_PROPOSAL_LOGIT: f32 = -3.0;
 

@@ -4,7 +4,7 @@ use crate::model::Light;
 use crate::tiles::{Tile, tiles};
 use crate::{Model, Photo, boxes, masks};
 use anyhow::{Result, ensure};
-use geometry::{Fruit, Grid, Rect};
+use measure::{Fruit, Grid, Rect};
 use rayon::prelude::*;
 
 pub const DEFAULT_FRUIT_PX: f32 = 120.0;

@@ -2,8 +2,8 @@
 
 use crate::Photo;
 use anyhow::Result;
-use geometry::Outline;
 use image::RgbImage;
+use measure::Outline;
 use tiny_skia::{FillRule, Mask, PathBuilder, Stroke, Transform};
 
 /// Draws each outline in yellow.
@@ -46,7 +46,7 @@ pub fn jpeg(pixels: &RgbImage, quality: u8) -> Result<Vec<u8>> {
 }
 
 /// A grid with a square window of the photo in each cell.
-pub fn close_ups(photo: &Photo, windows: &[geometry::Rect], columns: u32, cell_px: u32) -> Result<RgbImage> {
+pub fn close_ups(photo: &Photo, windows: &[measure::Rect], columns: u32, cell_px: u32) -> Result<RgbImage> {
     let mut sheet = RgbImage::new(columns * cell_px, (windows.len() as u32).div_ceil(columns) * cell_px);
     for (window, cell) in windows.iter().zip(0..) {
         let [x, y] = [cell % columns, cell / columns].map(|index| i64::from(index * cell_px));

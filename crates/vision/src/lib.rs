@@ -4,6 +4,7 @@ mod boxes;
 mod detect;
 pub mod draw;
 mod exif;
+mod files;
 mod graph;
 mod masks;
 mod model;
@@ -16,6 +17,7 @@ mod tiles;
 
 pub use detect::{DEFAULT_FRUIT_PX, FRUIT_PX_RANGE, decode_and_detect, detect};
 pub use exif::Exif;
+pub use files::{extension, files_under, is_photo};
 pub use graph::Operators;
 pub use masks::outline_at;
 pub use model::Model;

@@ -4,7 +4,7 @@ use crate::boxes::{Candidate, sigmoid};
 use crate::resample::unit;
 use crate::{Model, Photo};
 use anyhow::Result;
-use geometry::{Fruit, Point, Rect, distance};
+use measure::{Fruit, Point, Rect, distance};
 
 const OUTLINE_CORNERS: usize = 32;
 const MOST_LOOKS: usize = 4;
@@ -75,7 +75,7 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
         let (columns, rows) = (marked(0, left..right), marked(1, top..bottom));
         for ((values, pixels), row) in input.chunks_exact_mut(4 * side).zip(crop.chunks_exact(3 * side)).zip(rows) {
             for ((value, pixel), column) in
-                values.as_chunks_mut().0.iter_mut().zip(pixels.chunks_exact(3)).zip(&columns)
+                values.as_chunks_mut().0.iter_mut().zip(pixels.as_chunks::<3>().0).zip(&columns)
             {
                 *value = [unit(pixel[0]), unit(pixel[1]), unit(pixel[2]), row * column];
             }
@@ -88,7 +88,7 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
         |x: usize, y: usize, mask: usize| packed[(y / 2 * (cells / 2) + x / 2) * 8 + mask * 4 + y % 2 * 2 + x % 2];
     let all_cells = || (0..cells).flat_map(|y| (0..cells).map(move |x| (x, y)));
     let whole: Vec<f32> = all_cells().map(|(x, y)| logit(x, y, 0)).collect();
-    let Some(contour) = geometry::largest_contour(&whole, cells).filter(|contour| contour.area() > 4.0) else {
+    let Some(contour) = measure::largest_contour(&whole, cells).filter(|contour| contour.area() > 4.0) else {
         return Ok(None);
     };
 
@@ -126,6 +126,9 @@ fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Res
             outline,
             visible: (shown / inside).min(1.0),
             colour: colour.map(|sum| (sum / shown) as u8),
+            ball: false,
+            radius_error: None,
+            blush: None,
         },
     }))
 }

@@ -3,8 +3,8 @@
 use crate::resample::resized;
 use crate::{Photo, register};
 use anyhow::{Context, Result};
-use geometry::{Point, Rect, Similarity};
 use image::GrayImage;
+use measure::{Point, Rect, Similarity};
 use std::path::{Path, PathBuf};
 
 const NIR_ENDINGS: [&str; 4] = ["_nir", "_ir", "_NIR", "_IR"];

@@ -1,8 +1,8 @@
 use crate::{Exif, Nir};
 use anyhow::{Context, Result, ensure};
-use geometry::Rect;
 use image::metadata::Orientation;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use measure::Rect;
 use rayon::prelude::*;
 use std::io::Cursor;
 use std::path::Path;

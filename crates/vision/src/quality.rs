@@ -1,5 +1,5 @@
 use crate::Photo;
-use geometry::Quality;
+use measure::Quality;
 
 const COLUMNS: u32 = 24;
 const ROWS: u32 = 16;

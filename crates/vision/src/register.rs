@@ -7,8 +7,8 @@ use crate::Photo;
 use crate::nir::sample;
 use crate::resample::resized;
 use anyhow::{Context, Result, ensure};
-use geometry::{Point, Rect, Similarity, distance};
 use image::GrayImage;
+use measure::{Point, Rect, Similarity, distance};
 use rustfft::{Fft, FftPlanner, num_complex::Complex32};
 use std::sync::Arc;
 

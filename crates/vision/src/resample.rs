@@ -2,8 +2,8 @@ use crate::Photo;
 use anyhow::Result;
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer, pixels};
-use geometry::Rect;
 use image::{ImageBuffer, Luma, Pixel, Rgb, RgbImage};
+use measure::Rect;
 use std::cell::RefCell;
 
 /// What the networks were trained to see beyond a photo's edge.

@@ -1,4 +1,4 @@
-use geometry::Rect;
+use measure::Rect;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tile {

@@ -1,9 +1,9 @@
 use crate::orchard::{Loopback, add};
 use anyhow::{Result, ensure};
-use orchardcam::upload::{Progress, start_new_stream};
 use std::path::Path;
 use std::time::Instant;
 use store::Store;
+use unit::upload::{Progress, start_new_stream};
 
 const UNITS: usize = 1000;
 const FRUIT: u32 = 150;
@@ -19,7 +19,7 @@ pub fn deliver(folder: &Path) -> Result<()> {
     let enrol = |unit: usize| {
         hub.add_unit(&format!("Farm {}", unit / 10), &format!("Block {}", unit / 2), &format!("Unit {unit}"))
     };
-    let units = (0..UNITS).map(enrol).collect::<Result<Vec<_>>>()?;
+    let units = (0..UNITS).map(enrol).collect::<Result<Vec<_>, _>>()?;
 
     let started = Instant::now();
     std::thread::scope(|scope| {
@@ -36,14 +36,15 @@ pub fn deliver(folder: &Path) -> Result<()> {
     println!("{UNITS} units delivered a day each in {:.1?}, the senders' work included", started.elapsed());
     let day = Store::open(":memory:".as_ref())?;
     add_day(&day, 60);
-    let sent = day.photos()?.collect::<Result<Vec<_>>>()?;
+    let sent = day.photos()?.collect::<Result<Vec<_>, _>>()?;
     for (id, _) in &units {
         ensure!(
-            hub.replica(*id)?.photos()?.collect::<Result<Vec<_>>>()? == sent,
+            hub.replica(*id)?.photos()?.collect::<Result<Vec<_>, _>>()? == sent,
             "unit {id} differs from what was sent"
         );
     }
-    day.set("upload", &Progress::default()).and_then(|()| server.upload(&day, &enrol(UNITS + 1)?.1))?;
+    day.set("upload", &Progress::default())?;
+    server.upload(&day, &enrol(UNITS + 1)?.1)?;
     println!(
         "no row was lost or doubled; a day's measurements are {} KB, framing included",
         Progress::read(&day)?.month_bytes / 1000

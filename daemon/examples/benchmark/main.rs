@@ -8,6 +8,7 @@ mod pages;
 
 use anyhow::Result;
 use growth::{Note, Spot};
+use measure::Mm;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use store::{Store, StoredNote};
@@ -43,20 +44,20 @@ fn grow(scratch: &Path, (name, seasons, photos, fruit): (&'static str, i64, i64,
             println!("{name}, day {}: {:.1?} to track and store a photo", day + 1, started.elapsed() / photos as u32);
         }
         if let Some(photo) = (day == 150).then(|| store.last_photo()).transpose()?.flatten() {
-            let spot = Spot { photo: photo.digest.clone(), point: photo.sightings[0].center() };
+            let spot = Spot { photo: photo.digest, point: photo.sightings[0].center() };
             let date = photo.time.zoned().date();
-            store.add_note(&StoredNote::new(Note::Caliper { spot, date, diameter_mm: 80.0 }))?;
+            store.add_note(&StoredNote::new(Note::Caliper { spot, date, diameter_mm: Mm(80.0) }))?;
         }
     }
     if let Some(photo) = store.last_photo()? {
-        store.add_picture(&store::Picture::new(&photo.digest, store::PictureKind::Preview, b""))?;
+        store.add_picture(&store::Picture::new(photo.digest, store::PictureKind::Preview, b""))?;
         last_day = photo.time.zoned().date().to_string();
     }
     Ok(Data { name, folder, last_day })
 }
 
 fn main() -> Result<()> {
-    orchardcam::link::cryptography().install_default().ok();
+    unit::link::cryptography().install_default().ok();
     let scratch = tempfile::tempdir()?;
     fleet::deliver(&scratch.path().join("fleet"))?;
     let data = SIZES.into_iter().map(|size| grow(scratch.path(), size)).collect::<Result<Vec<_>>>()?;

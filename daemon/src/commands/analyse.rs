@@ -1,13 +1,14 @@
 //! The daemon's child process: analyses one photo from the inbox.
 
-use crate::config::Analysis;
-use crate::folder::{Folder, file_name};
-use crate::pipeline::{Pipeline, Shot, camera_digest, with_nir};
-use crate::unit::ShotName;
 use anyhow::Result;
 use jiff::tz::TimeZone;
+use measure::{Digest, Uptime};
 use std::path::PathBuf;
 use store::{Stamp, Store, Time};
+use unit::config::Analysis;
+use unit::daemon::ShotName;
+use unit::folder::{Folder, file_name};
+use unit::pipeline::{Pipeline, Shot, camera_digest, with_nir};
 use vision::{Exif, Photo};
 
 #[derive(clap::Args)]
@@ -30,12 +31,16 @@ pub fn run(args: Args) -> Result<()> {
     super::start_threads(analysis.threads)?;
     let (folder, name, bytes) = (Folder::at(&args.data), file_name(&args.photo), vision::read_photo_file(&args.photo)?);
     let (store, digest, exif) =
-        (Store::open(&folder.database())?, camera_digest(&store::digest(&bytes), &name), Exif::read(&bytes));
-    let outcome = if let Some(stored) = store.photo(&digest)? {
+        (Store::open(&folder.database())?, camera_digest(Digest::of(&bytes), &name), Exif::read(&bytes));
+    let outcome = if let Some(stored) = store.photo(digest)? {
         Ok(summary(&stored))
     } else {
         let camera_time = exif.taken.and_then(|taken| TimeZone::UTC.to_timestamp(taken).ok()).map(|at| at.as_second());
-        let stamp = ShotName::parse(&name).map(|shot| Stamp { boot: shot.boot, uptime: shot.uptime, camera_time });
+        let stamp = ShotName::parse(&name).map(|shot| Stamp {
+            boot: shot.boot,
+            uptime: Uptime::from_seconds(shot.uptime),
+            camera_time,
+        });
         match rayon::join(|| Pipeline::new(&analysis), || Photo::decode(&bytes)) {
             (pipeline, Ok(photo)) => {
                 let (pipeline, shot) = (pipeline?, Shot { digest, name, time, stamp, focal_share: exif.focal_share });

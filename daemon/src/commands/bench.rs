@@ -1,7 +1,7 @@
-use crate::config::Analysis;
 use anyhow::Result;
 use std::path::PathBuf;
 use std::time::Instant;
+use unit::config::Analysis;
 use vision::{Model, Operators, Photo};
 
 /// Time the analysis of one frame on this machine

@@ -1,13 +1,13 @@
-use crate::folder::{Folder, write_whole};
-use crate::table::Table;
 use anyhow::{Context, Result, bail, ensure};
-use geometry::Point;
 use growth::{DIAMETER_MM, Note, Spot};
 use jiff::civil::Date;
+use measure::{Day, FruitId, Mm, Point};
 use report::Report;
 use std::collections::{HashMap, hash_map::Entry};
 use std::path::{Path, PathBuf};
 use store::{Photo, Store, StoredNote};
+use tables::Table;
+use unit::folder::{Folder, write_whole};
 
 const ENOUGH_FRUIT: usize = 5;
 /// Two readings this near each other in one photo are of one fruit, and the later replaces the earlier.
@@ -24,7 +24,7 @@ pub struct Args {
     readings: Option<PathBuf>,
     /// A fruit's number in the picture, with --mm
     #[arg(long, requires = "mm")]
-    fruit: Option<u32>,
+    fruit: Option<FruitId>,
     /// What the caliper read
     #[arg(long, requires = "fruit", value_parser = super::within::<f32, 5, 300>)]
     mm: Option<f32>,
@@ -58,10 +58,9 @@ pub fn run(args: Args) -> Result<()> {
     let folder = Folder::at(&args.data);
     let store = folder.store()?;
     let latest = store
-        .last_usable_photo(args.date.map_or(i32::MAX, growth::day_number))?
+        .last_usable_photo(args.date.map_or(Day::MAX, Day::of))?
         .context("there is no usable photo up to that day")?;
-    let (mut shown, spot) =
-        (latest.time.zoned().date(), |photo: &Photo, point| Spot { photo: photo.digest.clone(), point });
+    let (mut shown, spot) = (latest.time.zoned().date(), |photo: &Photo, point| Spot { photo: photo.digest, point });
     let notes = if let Some(file) = &args.readings {
         read_readings(&store, file).with_context(|| format!("cannot use the readings in {}", file.display()))?
     } else if let Some((number, diameter_mm)) = args.fruit.zip(args.mm) {
@@ -70,7 +69,11 @@ pub fn run(args: Args) -> Result<()> {
             .with_context(|| format!("no photo up to {shown} shows fruit {number}"))?;
         let point =
             photo.tracked().find(|(fruit, _)| *fruit == number).context("the fruit is not in its photo")?.1.center();
-        vec![Note::Caliper { spot: spot(&photo, point), date: args.date.unwrap_or(shown), diameter_mm }]
+        vec![Note::Caliper {
+            spot: spot(&photo, point),
+            date: args.date.unwrap_or(shown),
+            diameter_mm: Mm(diameter_mm),
+        }]
     } else if let (Some(ball_mm), Some(file), Some(point)) = (args.ball, &args.photo, args.at) {
         let photo = named(&store, &file.to_string_lossy())?;
         let ball_px = measure_ball(&photo, file, point)?;
@@ -97,7 +100,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         Ok(())
     })?;
-    if let Some(photo) = notes.last().and_then(spot_of).map(|spot| store.photo(&spot.photo)).transpose()?.flatten() {
+    if let Some(photo) = notes.last().and_then(spot_of).map(|spot| store.photo(spot.photo)).transpose()?.flatten() {
         shown = photo.time.zoned().date();
     }
     let report = Report::new(&store, shown, None, "")?;
@@ -119,7 +122,7 @@ fn spot_of(note: &Note) -> Option<&Spot> {
 }
 
 fn replaces(new: &Note, old: &Note) -> bool {
-    let is_near = |(a, b): (&Spot, &Spot)| a.photo == b.photo && geometry::distance(a.point, b.point) < SAME_SPOT_PX;
+    let is_near = |(a, b): (&Spot, &Spot)| a.photo == b.photo && measure::distance(a.point, b.point) < SAME_SPOT_PX;
     let other_day = matches!((new, old), (Note::Caliper { date: a, .. }, Note::Caliper { date: b, .. }) if a != b);
     spot_of(new).zip(spot_of(old)).is_some_and(is_near) && !other_day
 }
@@ -150,10 +153,10 @@ fn read_readings(store: &Store, file: &Path) -> Result<Vec<Note>> {
             }
         };
         let point = [table.number(row, 1, 0.0..=photo.width as f32)?, table.number(row, 2, 0.0..=photo.height as f32)?];
-        let diameter_mm = table.number(row, 3, DIAMETER_MM)?;
+        let diameter_mm = Mm(table.number(row, 3, DIAMETER_MM.start().0..=DIAMETER_MM.end().0)?);
         match photo.fruit_at(point) {
             Some(_) => notes.push(Note::Caliper {
-                spot: Spot { photo: photo.digest.clone(), point },
+                spot: Spot { photo: photo.digest, point },
                 date: photo.time.zoned().date(),
                 diameter_mm,
             }),
@@ -179,7 +182,7 @@ fn measure_ball(stored: &Photo, file: &Path, point: Point) -> Result<f32> {
     );
     let usual = growth::stats::median(stored.sightings.iter().map(|seen| 2.0 * seen.radius)).unwrap_or(stored.fruit_px);
     let ball = vision::outline_at(&vision::Model::load("apple")?, &photo, point, usual)?;
-    let round = |ball: &geometry::Fruit| {
+    let round = |ball: &measure::Fruit| {
         ball.visible > 0.75 && ball.outline.width_and_length().1 < 1.2 * ball.outline.width_and_length().0
     };
     Ok(2.0
@@ -196,7 +199,7 @@ fn calibrations_of_season(store: &Store, photo: &Photo) -> Result<Vec<Note>> {
     let mut withdrawals = Vec::new();
     for StoredNote { id, note, .. } in store.notes()? {
         if let Note::Caliper { spot, .. } | Note::Scale { spot, .. } = note
-            && store.photo(&spot.photo)?.as_ref().and_then(season) == season(photo)
+            && store.photo(spot.photo)?.as_ref().and_then(season) == season(photo)
         {
             withdrawals.push(Note::Withdrawn { id });
         }

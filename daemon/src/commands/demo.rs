@@ -1,14 +1,15 @@
 use super::{replay, simulate};
-use crate::config::{self, Analysis};
-use crate::folder::{Folder, file_name};
-use crate::link::Https;
-use crate::pipeline::Pipeline;
-use crate::upload::{Contact, Host};
 use anyhow::{Context, Result, ensure};
 use growth::{Block, Note, Spot};
+use measure::Mm;
 use scene::season::{Orchard, Truth};
 use std::path::{Path, PathBuf};
 use store::{Profile, Store, StoredNote};
+use unit::config::{self, Analysis};
+use unit::folder::{Folder, file_name};
+use unit::link::Https;
+use unit::pipeline::Pipeline;
+use unit::upload::{Contact, Host};
 
 const MARKER: &str = "demo.txt";
 const WIDTH_PX: u32 = 2160;
@@ -33,7 +34,7 @@ pub struct Args {
 struct NoOrders;
 
 impl Host for NoOrders {
-    fn obey(&mut self, _: &store::wire::Order) -> Result<Option<String>> {
+    fn obey(&mut self, _: &protocol::Order) -> Result<Option<String>> {
         Ok(Some("this is a demo".into()))
     }
 }
@@ -56,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
         eprintln!("1/4 Drawing a simulated season; nothing in it is a real photo");
         let block = Block {
             name: "Demo block".into(),
-            target_mm: Some(82.0),
+            target_mm: Some(Mm(82.0)),
             harvest: Some(simulate::date_of(Orchard::DAYS)),
             ..Block::default()
         };
@@ -102,14 +103,14 @@ fn clear_earlier_demo(data: &Path) -> Result<()> {
 /// Stands in for the grower, who measures a few fruit in plain view.
 fn calibrate(store: &Store, file: &Path, truth: &[Truth]) -> Result<()> {
     let photo = store.photos_named(&file_name(file))?.pop().context("a simulated photo is missing")?;
-    truth.iter().filter(|fruit| fruit.visible > 0.8).take(CALIPER_FRUIT).try_for_each(|fruit| {
-        let spot = Spot { photo: photo.digest.clone(), point: fruit.bounds.center() };
+    Ok(truth.iter().filter(|fruit| fruit.visible > 0.8).take(CALIPER_FRUIT).try_for_each(|fruit| {
+        let spot = Spot { photo: photo.digest, point: fruit.bounds.center() };
         store.add_note(&StoredNote::new(Note::Caliper {
             spot,
             date: photo.time.zoned().date(),
-            diameter_mm: fruit.diameter_mm,
+            diameter_mm: Mm(fruit.diameter_mm),
         }))
-    })
+    })?)
 }
 
 /// Returns the hub's replica.

@@ -1,14 +1,14 @@
 use super::{DetectorArgs, Skipped};
-use crate::config::Analysis;
-use crate::folder::write_whole;
-use crate::pipeline::{photos_under, with_nir};
 use anyhow::{Context, Result};
-use geometry::{Fruit, Point};
+use measure::{Fruit, Point};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use unit::config::Analysis;
+use unit::folder::write_whole;
+use unit::pipeline::{photos_under, with_nir};
 use vision::{Model, Photo};
 
 /// Small photos have too few tiles to keep every core busy, so this many pixels are worked on at once.

@@ -1,10 +1,10 @@
-use crate::config::{Config, DEFAULT_PATH};
-use crate::folder::{Folder, write_whole};
-use crate::machine::Machine;
-use crate::unit::WAKE_TRIAL;
-use crate::update::Updates;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
+use unit::config::{Config, DEFAULT_PATH};
+use unit::daemon::WAKE_TRIAL;
+use unit::folder::{Folder, write_whole};
+use unit::machine::Machine;
+use unit::update::Updates;
 
 const TRIAL_SECONDS: i64 = 150;
 

@@ -1,12 +1,12 @@
 use super::DetectorArgs;
-use crate::config::Analysis;
-use crate::pipeline::with_nir;
 use anyhow::Result;
 use labels::score::{Scores, Tally};
 use rayon::prelude::*;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Instant;
+use unit::config::Analysis;
+use unit::pipeline::with_nir;
 use vision::{Model, Nir, Photo};
 
 /// Low enough to trace the whole precision-recall curve.
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<()> {
     progress.finish_and_clear();
     let scores = tally.scores(min_score);
     args.plot.iter().try_for_each(|file| {
-        crate::folder::write_whole(file, report::chart::precision_recall(&scores.curve).as_bytes())
+        unit::folder::write_whole(file, report::chart::precision_recall(&scores.curve).as_bytes())
     })?;
     let seconds_a_photo = started.elapsed().as_secs_f64() / photos.len() as f64;
     println!("{}", serde_json::to_string_pretty(&Printed { scores, seconds_a_photo })?);

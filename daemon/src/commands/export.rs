@@ -1,9 +1,10 @@
-use crate::folder::Folder;
 use anyhow::Result;
 use growth::season::Season;
+use measure::{Day, SeasonId};
 use report::spreadsheet_text;
 use std::collections::HashMap;
 use std::path::PathBuf;
+use unit::folder::Folder;
 
 const COLUMNS: [&str; 13] = [
     "taken_at",
@@ -40,8 +41,8 @@ pub fn run(args: Args) -> Result<()> {
         (csv::Writer::from_writer(std::io::stdout().lock()), if args.all { COLUMNS.len() } else { USUAL_COLUMNS });
     writer.write_record(&COLUMNS[..columns])?;
     store.snapshot(|| {
-        let (block, mut current) = (store.profile()?.block, None::<(u32, Season)>);
-        let (mut day, mut days_sizes) = (0, HashMap::new());
+        let (block, mut current) = (store.profile()?.block, None::<(SeasonId, Season)>);
+        let (mut day, mut days_sizes) = (Day::MIN, HashMap::new());
         for photo in store.photos()? {
             let photo = photo?;
             if std::mem::replace(&mut day, photo.time.day()) != day {
@@ -52,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
                 .map(|links| links.season)
                 .filter(|&number| current.as_ref().is_none_or(|current| current.0 != number))
             {
-                current = Some((number, Season::new(&store.season_record(number, i32::MAX)?, &block)));
+                current = Some((number, Season::new(&store.season_record(number, Day::MAX)?, &block)));
             }
             let left_out = if links.is_some() { "" } else { photo.flaw().map_or("undated", |flaw| flaw.name()) };
             let (taken_at, image) = (photo.time.rfc3339(), spreadsheet_text(&photo.name));

@@ -1,10 +1,11 @@
-use crate::table::Table;
 use anyhow::{Context, Result, ensure};
+use growth::DIAMETER_MM;
 use growth::forecast::{Estimate, Logistic, Question, Readings, forecast, mean_curve, usual_bloom};
-use growth::{DIAMETER_MM, day_number};
 use jiff::civil::Date;
+use measure::Day;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use tables::Table;
 
 /// Readings from longer before the harvest belong to an earlier season.
 const SEASON_DAYS: i32 = 300;
@@ -47,7 +48,7 @@ fn read(file: &Path) -> Result<(Vec<String>, Vec<Readings>)> {
                 names.push(row.fields[0].clone());
                 fruit.push(Vec::new());
             }
-            fruit[position].push((day_number(date), table.number(row, 2, DIAMETER_MM)?));
+            fruit[position].push((Day::of(date), table.number(row, 2, DIAMETER_MM.start().0..=DIAMETER_MM.end().0)?));
         }
         for readings in &mut fruit {
             readings.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -60,10 +61,9 @@ fn read(file: &Path) -> Result<(Vec<String>, Vec<Readings>)> {
 
 pub fn run(args: Args) -> Result<()> {
     ensure!(args.as_of <= args.harvest, "--harvest {} is before --as-of {}", args.harvest, args.as_of);
-    let ((names, mut fruit), harvest, bloom) =
-        (read(&args.readings)?, day_number(args.harvest), args.bloom.map(day_number));
+    let ((names, mut fruit), harvest, bloom) = (read(&args.readings)?, Day::of(args.harvest), args.bloom.map(Day::of));
     fruit.iter_mut().for_each(|readings| {
-        readings.retain(|reading| (harvest - SEASON_DAYS..=day_number(args.as_of)).contains(&reading.0))
+        readings.retain(|reading| (harvest - SEASON_DAYS..=Day::of(args.as_of)).contains(&reading.0))
     });
     let estimates: Vec<Option<Estimate>> = if args.method == "paper" {
         // The paper counts days from 1 April, a month before bloom.

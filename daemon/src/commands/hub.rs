@@ -1,10 +1,10 @@
-use crate::update::release::Release;
 use anyhow::Result;
 use hub::{Hub, Options, Server};
 use std::io::Write;
 use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
+use unit::update::release::Release;
 use url::Url;
 
 const FIRST_LINK_FILE: &str = "first-sign-in.txt";

@@ -66,7 +66,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let command = Command::parse();
     start_log(matches!(command, Command::Run(_) | Command::Hub(_)));
-    crate::link::cryptography().install_default().ok();
+    unit::link::cryptography().install_default().ok();
     let outcome = match command {
         Command::Demo(args) => demo::run(args),
         Command::Detect(args) => detect::run(args),
@@ -142,8 +142,8 @@ struct DetectorArgs {
 
 impl DetectorArgs {
     /// Lays the options over `analysis`, and starts that many threads.
-    fn apply(self, analysis: crate::config::Analysis) -> Result<crate::config::Analysis> {
-        let analysis = crate::config::Analysis {
+    fn apply(self, analysis: unit::config::Analysis) -> Result<unit::config::Analysis> {
+        let analysis = unit::config::Analysis {
             model: self.model.unwrap_or(analysis.model),
             threads: self.threads.or(analysis.threads),
             min_score: self.min_score.or(analysis.min_score),
@@ -170,7 +170,7 @@ fn within<T: std::str::FromStr + PartialOrd + From<u16>, const LOW: u16, const H
 }
 
 fn date(text: &str) -> Result<jiff::civil::Date, String> {
-    match crate::table::read_date(text) {
+    match tables::read_date(text) {
         [Some(a), Some(b)] if a != b => Err("the day or the month could be first; write it as 2026-08-01".into()),
         [a, b] => a.or(b).ok_or("write a date as 2026-08-01".into()),
     }

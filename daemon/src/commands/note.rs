@@ -1,8 +1,8 @@
-use crate::folder::Folder;
 use anyhow::Result;
 use growth::Note;
 use jiff::civil::Date;
 use std::path::PathBuf;
+use unit::folder::Folder;
 
 /// Record a thinning or a pick, so that it is not taken for a drop, or a move to another tree
 #[derive(clap::Args)]
@@ -31,5 +31,5 @@ pub fn run(args: Args) -> Result<()> {
         Work::Pick => Note::Pick { date },
         Work::Moved => Note::Moved { date },
     }))?;
-    store.catch_up()
+    Ok(store.catch_up()?)
 }

@@ -23,7 +23,7 @@ pub fn run(args: Args) -> Result<()> {
         clap_complete::generate_to(shell, &mut super::Command::command(), "orchardcam", folder(place)?)?;
     }
     Ok(std::fs::write(
-        folder("orchardcam")?.join(crate::setup::FILE_NAME),
+        folder("orchardcam")?.join(unit::setup::FILE_NAME),
         super::provision::commented(Default::default()),
     )?)
 }

@@ -1,11 +1,11 @@
-use crate::config::{self, parse_table, set};
-use crate::folder::write_with_mode;
-use crate::link::{Https, Link};
-use crate::setup::{FILE_NAME, Setup};
-use crate::table::Table;
 use anyhow::{Context, Result, ensure};
+use protocol::{Enrolment, NewUnit};
 use std::path::{Path, PathBuf};
-use store::wire::{Enrolment, NewUnit};
+use tables::Table;
+use unit::config::{self, parse_table, set};
+use unit::folder::write_with_mode;
+use unit::link::{Https, Link};
+use unit::setup::{FILE_NAME, Setup};
 
 const COLUMNS: [&str; 8] = ["name", "farm", "block", "apn", "pin", "time_zone", "latitude", "longitude"];
 const CA_NAME: &str = "hub-ca.pem";
@@ -128,9 +128,8 @@ impl Args {
         let common = common.transpose()?.unwrap_or_default();
         let Some(file) = &self.csv else { return Ok(vec![self.unit(Default::default(), &common)?]) };
         let units = Table::read_some(file, COLUMNS, 3).and_then(|table| {
-            let unit = |row: crate::table::Row<8>| {
-                self.unit(row.fields, &common).with_context(|| format!("line {}", row.line))
-            };
+            let unit =
+                |row: tables::Row<8>| self.unit(row.fields, &common).with_context(|| format!("line {}", row.line));
             table.rows.into_iter().map(unit).collect()
         });
         units.with_context(|| format!("cannot use {}", file.display()))
@@ -143,7 +142,7 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    crate::link::check_address(&args.hub).context("--hub")?;
+    unit::link::check_address(&args.hub).context("--hub")?;
     let (units, tables): (Vec<_>, Vec<_>) = args.units()?.into_iter().unzip();
     let (folders, mut seen): (Vec<_>, _) =
         (units.iter().map(|unit| args.folder(unit)).collect(), std::collections::HashSet::new());
@@ -187,7 +186,7 @@ pub fn run(args: Args) -> Result<()> {
     for ((folder, mut table), token) in folders.iter().zip(tables).zip(tokens) {
         set(&mut table, "hub", "token", token);
         write_with_mode(&folder.join(FILE_NAME), commented(table).as_bytes(), 0o600)?;
-        authority.iter().try_for_each(|pem| crate::folder::write_whole(&folder.join(CA_NAME), pem))?;
+        authority.iter().try_for_each(|pem| unit::folder::write_whole(&folder.join(CA_NAME), pem))?;
         println!("{}", folder.join(FILE_NAME).display());
     }
     Ok(())

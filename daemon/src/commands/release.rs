@@ -1,9 +1,9 @@
-use crate::folder::{file_name, write_whole};
-use crate::update::release::{self, MODEL, PROGRAMS, Release};
 use anyhow::{Context, Result};
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use unit::folder::{file_name, write_whole};
+use unit::update::release::{self, MODEL, PROGRAMS, Release};
 
 /// Make signed updates of the program and the model
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<()> {
             }
             if let Some(folder) = model {
                 vision::Model::load(&std::path::absolute(&folder)?.to_string_lossy())?;
-                for file in labels::files_under(&folder).filter(|file| file.parent() == Some(&folder)) {
+                for file in vision::files_under(&folder).filter(|file| file.parent() == Some(&folder)) {
                     files.push((format!("{MODEL}/{}", file_name(&file)), read(&file)?));
                 }
             }

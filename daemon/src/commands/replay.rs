@@ -1,14 +1,15 @@
 use super::{DetectorArgs, Skipped};
-use crate::config::Config;
-use crate::folder::{Folder, file_name};
-use crate::pipeline::{Pipeline, Shot, camera_digest, photos_under, with_nir};
 use anyhow::{Context, Result, ensure};
 use growth::track::Method;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use measure::Digest;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use store::{Store, Time};
+use unit::config::Config;
+use unit::folder::{Folder, file_name};
+use unit::pipeline::{Pipeline, Shot, camera_digest, photos_under, with_nir};
 use vision::{Exif, Photo};
 
 /// Run a folder of one camera's photos through the daemon's pipeline. A second run adds only what is new
@@ -53,7 +54,7 @@ pub fn run(args: Args) -> Result<()> {
         let block = growth::Block { crop: pipeline.crop(), ..Default::default() };
         store.set("profile", &store::Profile { block, ..Default::default() })?;
     }
-    store.set("analysis", &crate::config::Analysis { threads: None, ..analysis.clone() })?;
+    store.set("analysis", &unit::config::Analysis { threads: None, ..analysis.clone() })?;
     store.use_tracker(analysis.tracker)?;
     if args.retrack {
         store.mark_stale(i64::MIN)?;
@@ -93,7 +94,7 @@ pub(super) fn add_all(
     shots.sort_by(|(a, _), (b, _)| (a.time.unix, &a.name).cmp(&(b.time.unix, &b.name)));
     let mut new = Vec::new();
     for (shot, file) in shots {
-        if store.photo_name(&shot.digest)?.or(store.photo_name(&camera_digest(&shot.digest, &shot.name))?).is_none() {
+        if store.photo_name(shot.digest)?.or(store.photo_name(camera_digest(shot.digest, &shot.name))?).is_none() {
             new.push((shot, file));
         }
     }
@@ -108,7 +109,7 @@ pub(super) fn add_all(
     progress.finish_and_clear();
     store.catch_up()?;
     for digest in &added {
-        store.photo(digest)?.iter().for_each(|photo| tracing::info!("{}", super::analyse::summary(photo)));
+        store.photo(*digest)?.iter().for_each(|photo| tracing::info!("{}", super::analyse::summary(photo)));
     }
     Ok((added.len(), skipped))
 }
@@ -118,7 +119,7 @@ fn identify(file: &Path, zone: Option<&TimeZone>, undated: Option<Timestamp>) ->
     let exif = Exif::read(&bytes);
     let camera_zone = exif.offset.map(TimeZone::fixed).or(zone.cloned()).unwrap_or(TimeZone::UTC);
     // A unit's own names come first: its clock is checked, and a camera's is not.
-    let own = crate::unit::ShotName::parse(&name).filter(|shot| shot.dated).map(|shot| shot.at);
+    let own = unit::daemon::ShotName::parse(&name).filter(|shot| shot.dated).map(|shot| shot.at);
     let taken = exif
         .taken
         .filter(|taken| taken.year() >= 1990)
@@ -131,7 +132,7 @@ fn identify(file: &Path, zone: Option<&TimeZone>, undated: Option<Timestamp>) ->
     };
     ensure!((0..7_000_000_000).contains(&at.as_second()), "its date, {at}, cannot be right");
     Ok(Shot {
-        digest: store::digest(&bytes),
+        digest: Digest::of(&bytes),
         name,
         time: Time::new(at, zone.unwrap_or(&camera_zone), true),
         stamp: None,

@@ -1,10 +1,10 @@
-use crate::folder::{Folder, write_whole};
 use anyhow::{Context, Result};
 use growth::Units;
 use jiff::civil::Date;
 use report::{Format, Pictures, Report};
 use std::path::{Path, PathBuf};
 use store::Store;
+use unit::folder::{Folder, write_whole};
 
 /// Write the grower's daily report
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 pub(super) fn write(folder: &Folder, store: &Store, date: Date, units: Option<Units>, file: &Path) -> Result<()> {
-    let format = Format::from_extension(&labels::extension(file))
+    let format = Format::from_extension(&vision::extension(file))
         .with_context(|| format!("{} must end in .html, .pdf, .xlsx, .csv or .json", file.display()))?;
     let report = Report::new(store, date, units, "Orchard")?;
     let read = |name: String| std::fs::read(folder.pictures().join(&name)).ok().map(|jpeg| (name, jpeg));

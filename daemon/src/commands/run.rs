@@ -1,8 +1,3 @@
-use crate::config::{Config, DEFAULT_PATH};
-use crate::folder::Folder;
-use crate::machine::Machine;
-use crate::unit::{Unit, World};
-use crate::update::Updates;
 use anyhow::Result;
 use sd_notify::NotifyState;
 use std::path::PathBuf;
@@ -10,6 +5,11 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
+use unit::config::{Config, DEFAULT_PATH};
+use unit::daemon::{Unit, World};
+use unit::folder::Folder;
+use unit::machine::Machine;
+use unit::update::Updates;
 
 /// Every write is safe to cut off, so a task that is still busy after this is simply left.
 const STOP_GRACE: Duration = Duration::from_secs(8);

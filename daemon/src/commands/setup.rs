@@ -12,6 +12,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    crate::setup::system::apply(&args.boot, &args.root)?.iter().for_each(|mistake| tracing::warn!("{mistake}"));
+    unit::setup::system::apply(&args.boot, &args.root)?.iter().for_each(|mistake| tracing::warn!("{mistake}"));
     Ok(())
 }

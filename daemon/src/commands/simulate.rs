@@ -1,5 +1,6 @@
 use anyhow::{Context, Result};
 use jiff::civil::{Date, date};
+use measure::Day;
 use rayon::prelude::*;
 use scene::season::{Orchard, Truth};
 use std::fmt::Write;
@@ -26,7 +27,7 @@ pub struct Args {
 }
 
 pub(super) fn date_of(day: u32) -> Date {
-    growth::date_of(growth::day_number(FIRST_DAY) + day as i32)
+    (Day::of(FIRST_DAY) + day as i32).date()
 }
 
 /// Writes a photo for each day on which the camera worked, and returns each with its truth.
@@ -57,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
             writeln!(
                 truth,
                 "{},{fruit},{:.1},{:.1},{:.1},{:.1},{diameter_mm:.2},{visible:.2}",
-                crate::folder::file_name(&file),
+                unit::folder::file_name(&file),
                 bounds.0,
                 bounds.1,
                 bounds.2,
@@ -68,5 +69,5 @@ pub fn run(args: Args) -> Result<()> {
     orchard.drops().try_for_each(|(fruit, day)| writeln!(drops, "{fruit},{}", date_of(day)))?;
     [("truth.csv", truth), ("drops.csv", drops)]
         .iter()
-        .try_for_each(|(name, text)| crate::folder::write_whole(&args.out.join(name), text.as_bytes()))
+        .try_for_each(|(name, text)| unit::folder::write_whole(&args.out.join(name), text.as_bytes()))
 }

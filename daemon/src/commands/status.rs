@@ -1,8 +1,8 @@
-use crate::config::{Config, DEFAULT_PATH};
-use crate::folder::Folder;
-use crate::upload::Progress;
 use anyhow::Result;
 use std::path::PathBuf;
+use unit::config::{Config, DEFAULT_PATH};
+use unit::folder::Folder;
+use unit::upload::Progress;
 
 /// Show the last and next photo, battery, link, backlog and recent faults
 #[derive(clap::Args)]

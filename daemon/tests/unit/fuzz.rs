@@ -1,11 +1,11 @@
 //! Sound files with random edits must give a value or an error, and never a panic. Set FUZZ_CASES for a long run.
 
-use orchardcam::config::Config;
-use orchardcam::machine::battery::ve_direct_volts;
-use orchardcam::setup::{Reading, Setup};
-use orchardcam::table::Table;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use tables::Table;
+use unit::config::Config;
+use unit::machine::battery::ve_direct_volts;
+use unit::setup::{Reading, Setup};
 
 const PIECES: [&str; 22] = [
     "",
@@ -113,6 +113,6 @@ proptest! {
 
     #[test]
     fn noise_is_no_message_and_no_battery_reading(bytes in proptest::collection::vec(any::<u8>(), 0..200)) {
-        prop_assert!(store::wire::unpack::<store::wire::Batch>(&bytes).is_err() && ve_direct_volts(bytes).is_none());
+        prop_assert!(protocol::unpack::<protocol::Batch>(&bytes).is_err() && ve_direct_volts(bytes).is_none());
     }
 }

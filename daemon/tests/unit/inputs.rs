@@ -1,11 +1,12 @@
 use jiff::civil::date;
-use orchardcam::config::Config;
-use orchardcam::machine::battery::{read_volts, ve_direct_volts};
-use orchardcam::power::Level;
-use orchardcam::schedule::sun_height;
-use orchardcam::table::{Table, read_date};
+use measure::Day;
 use proptest::prelude::*;
 use std::path::Path;
+use tables::{Table, read_date};
+use unit::config::Config;
+use unit::machine::battery::{read_volts, ve_direct_volts};
+use unit::power::Level;
+use unit::schedule::sun_height;
 
 fn config(text: &str) -> Config {
     Config::parse(text, Path::new("")).unwrap()
@@ -124,7 +125,7 @@ proptest! {
 
     #[test]
     fn a_date_in_any_spelling_is_among_its_readings(day in 11_000i32..30_000, spelling in 0usize..6) {
-        let (date, format) = (growth::date_of(day),
+        let (date, format) = (Day::from_number(day).date(),
             ["%Y-%m-%d", "%d.%m.%Y", "%-m/%-d/%y", "%-d %B %Y", "%Y%m%d", "%Y/%m/%d 10:30"][spelling]);
         prop_assert!(read_date(&date.strftime(format).to_string()).contains(&Some(date)));
     }

@@ -1,12 +1,12 @@
 //! Made-up detections and a hub on loopback, for tests and the fleet benchmark.
 
-use geometry::{Fruit, Outline, Quality, Rect};
-use orchardcam::folder::Folder;
-use orchardcam::link::Https;
-use orchardcam::upload::{Contact, Host};
+use measure::{Digest, Fruit, Outline, Quality, Rect};
 use rand::{RngExt, SeedableRng};
 use std::path::{Path, PathBuf};
 use store::{Photo, Sighting, Store, Time};
+use unit::folder::Folder;
+use unit::link::Https;
+use unit::upload::{Contact, Host};
 
 /// 1 May 2026.
 pub const SPRING: i64 = 1_777_593_600;
@@ -42,11 +42,14 @@ pub fn photo(name: &str, time: Time, true_time: i64, fruit: u32) -> Photo {
             outline,
             visible: rng.random_range(0.5..1.0),
             colour: rng.random(),
+            ball: false,
+            radius_error: None,
+            blush: None,
         };
         rng.random_bool(0.97).then(|| Sighting::new(&found, "apple"))
     };
     Photo {
-        digest: store::digest(name.as_bytes()),
+        digest: Digest::of(name.as_bytes()),
         name: name.into(),
         time,
         width: 5184,
@@ -76,7 +79,7 @@ pub struct Loopback {
 struct Deaf;
 
 impl Host for Deaf {
-    fn obey(&mut self, _: &store::wire::Order) -> anyhow::Result<Option<String>> {
+    fn obey(&mut self, _: &protocol::Order) -> anyhow::Result<Option<String>> {
         Ok(None)
     }
 }
@@ -97,7 +100,7 @@ impl Loopback {
     }
 
     pub fn link(&self, token: &str) -> Https {
-        Https::new(&orchardcam::config::Hub::new(self.url.clone(), token.into()), SPRING, self.runtime.handle().clone())
+        Https::new(&unit::config::Hub::new(self.url.clone(), token.into()), SPRING, self.runtime.handle().clone())
             .unwrap()
     }
 

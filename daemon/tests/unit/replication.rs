@@ -1,5 +1,6 @@
 use crate::orchard::{Loopback, add};
 use growth::{Note, Spot};
+use measure::{Mm, SeasonId};
 use proptest::prelude::*;
 use std::path::Path;
 use store::{Photo, Store, StoredNote};
@@ -29,9 +30,9 @@ fn calibrate(store: &Store, photo: usize) {
     let photo = &contents(store)[photo];
     // The same fruit in every photo that shows it.
     let first = photo.sightings.iter().min_by(|a, b| (a.x + a.y).total_cmp(&(b.x + b.y))).unwrap();
-    let spot = Spot { photo: photo.digest.clone(), point: first.center() };
+    let spot = Spot { photo: photo.digest, point: first.center() };
     store
-        .add_note(&StoredNote::new(Note::Caliper { spot, date: photo.time.zoned().date(), diameter_mm: 50.0 }))
+        .add_note(&StoredNote::new(Note::Caliper { spot, date: photo.time.zoned().date(), diameter_mm: Mm(50.0) }))
         .unwrap();
 }
 
@@ -44,7 +45,7 @@ proptest! {
         let in_order = with_days(sorted);
         prop_assert_eq!(contents(&shuffled), contents(&in_order));
         prop_assert_eq!(report(&shuffled, 20), report(&in_order, 20));
-        prop_assert_eq!(contents(&shuffled).pop().unwrap().links.unwrap().season, 2);
+        prop_assert_eq!(contents(&shuffled).pop().unwrap().links.unwrap().season, SeasonId(2));
     }
 }
 

@@ -3,16 +3,17 @@
 use crate::orchard::{self, Loopback, SPRING};
 use crate::replication::contents;
 use anyhow::{Result, bail, ensure};
-use orchardcam::config::{Analysis, Camera, Config, Hub};
-use orchardcam::folder::{Folder, file_name};
-use orchardcam::link::{Https, Link};
-use orchardcam::unit::{Analysed, Recovery, ShotName, SystemTime, Unit, WAKE_TRIAL, World};
+use measure::{FruitId, Uptime};
+use protocol::{Ack, Request};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
-use store::wire::{self, Ack, Request};
 use store::{Checkup, Stamp, Store, Time};
+use unit::config::{Analysis, Camera, Config, Hub};
+use unit::daemon::{Analysed, Recovery, ShotName, SystemTime, Unit, WAKE_TRIAL, World};
+use unit::folder::{Folder, file_name};
+use unit::link::{Https, Link};
 
 const DAY: i64 = 86_400;
 
@@ -102,7 +103,10 @@ impl Simulation {
                 "{} has the wrong time",
                 photo.name
             );
-            assert!(photo.tracked().count() == photo.sightings.len() && photo.tracked().all(|(fruit, _)| fruit <= 12));
+            assert!(
+                photo.tracked().count() == photo.sightings.len()
+                    && photo.tracked().all(|(fruit, _)| fruit <= FruitId(12))
+            );
         }
     }
 }
@@ -123,7 +127,11 @@ impl Link for PoorLink {
         let answer = self.real.send(method, path, body)?;
         self.requests.set(self.requests.get() + 1);
         ensure!(!self.loses_answers || self.requests.get().is_multiple_of(3), "the answer was lost");
-        if path == "sync" { wire::pack(&Ack { unix_time: self.now, ..wire::unpack(&answer)? }) } else { Ok(answer) }
+        if path == "sync" {
+            protocol::pack(&Ack { unix_time: self.now, ..protocol::unpack(&answer)? })
+        } else {
+            Ok(answer)
+        }
     }
 }
 
@@ -189,8 +197,12 @@ impl World for Simulation {
         store.add_photo(&mut photo)?;
         // The camera's own clock was never set, but it runs.
         store.add_stamp(
-            &photo.digest,
-            &Stamp { boot: shot.boot, uptime: shot.uptime, camera_time: Some(true_time - 5000 * DAY) },
+            photo.digest,
+            &Stamp {
+                boot: shot.boot,
+                uptime: Uptime::from_seconds(shot.uptime),
+                camera_time: Some(true_time - 5000 * DAY),
+            },
         )?;
         Ok(Analysed::Stored)
     }
@@ -294,14 +306,14 @@ fn a_damaged_database_comes_back_from_backup_hub_and_originals() {
     // With neither backups nor originals, only the hub has it.
     drop(unit);
     damage(&world);
-    labels::files_under(&world.folder.backups())
-        .chain(labels::files_under(&world.folder.originals()))
+    vision::files_under(&world.folder.backups())
+        .chain(vision::files_under(&world.folder.originals()))
         .for_each(|file| std::fs::remove_file(file).unwrap());
     unit = world.boot_unit(&config);
     world.run(&mut unit, 10);
     world.assert_all_on_the_hub_once(&unit);
     assert_eq!(
-        labels::files_under(world.folder.path())
+        vision::files_under(world.folder.path())
             .filter(|file| file.to_string_lossy().contains("damaged-") && file.ends_with("orchard.db"))
             .count(),
         2
@@ -340,7 +352,7 @@ fn originals_go_oldest_first_and_waiting_photos_never() {
     for file in ["originals/1.jpg", "originals/2.jpg", "originals/3.jpg", "inbox/0.jpg", "pictures/p.jpg"] {
         std::fs::write(scratch.path().join(file), [0; 100]).unwrap();
     }
-    let left = || labels::files_under(scratch.path()).map(|file| file_name(&file)).collect::<Vec<_>>();
+    let left = || vision::files_under(scratch.path()).map(|file| file_name(&file)).collect::<Vec<_>>();
     assert!(folder.make_room(200, 0).unwrap());
     assert_eq!(left(), ["0.jpg", "2.jpg", "3.jpg", "p.jpg"]);
     assert!(!folder.make_room(200, 1000).unwrap());

@@ -4,15 +4,16 @@ mod paper;
 
 pub use paper::Logistic;
 
+use crate::Crop;
 use crate::classes::WEIGHT_POWER;
 use crate::stats::{Line, Z90, interpolate, mean, median, robust_mean};
-use crate::{Crop, anniversary, date_of};
 use jiff::civil::date;
+use measure::Day;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// One fruit's (day, diameter in mm), in order of day.
-pub type Readings = Vec<(i32, f32)>;
+pub type Readings = Vec<(Day, f32)>;
 
 /// A normal Fuji season in days after a bloom on 30 April: the Nagano fruit experiment station's
 /// 1984–99 mean, from 1 June to 1 November. The first and last points extend it.
@@ -82,10 +83,10 @@ pub enum NoForecast {
 
 pub struct Question<'a> {
     pub crop: &'a Crop,
-    pub bloom: Option<i32>,
-    pub harvest: i32,
+    pub bloom: Option<Day>,
+    pub harvest: Day,
     /// A finished season's mean curve, in its own dates.
-    pub reference: Option<&'a [(i32, f32)]>,
+    pub reference: Option<&'a [(Day, f32)]>,
 }
 
 pub struct Forecast {
@@ -94,12 +95,12 @@ pub struct Forecast {
     /// The mean of those fruit.
     pub block: Estimate,
     /// The mean's way from the last reading to harvest.
-    pub path: Vec<(i32, f32)>,
+    pub path: Vec<(Day, f32)>,
 }
 
 /// The usual bloom before a harvest: 30 April in the north, 30 October in the south.
-pub fn usual_bloom(harvest: i32) -> i32 {
-    anniversary(date(2000, if date_of(harvest).month() >= 7 { 4 } else { 10 }, 30), harvest - 365)
+pub fn usual_bloom(harvest: Day) -> Day {
+    (harvest - 365).anniversary_of(date(2000, if harvest.date().month() >= 7 { 4 } else { 10 }, 30))
 }
 
 /// The normal season's diameter `days` after bloom.
@@ -152,7 +153,7 @@ pub fn forecast(fruit: &[Readings], question: &Question) -> Result<Forecast, NoF
     let noise = median(misfits).unwrap_or(0.015).max(0.005);
 
     // Returns the diameter on `day`, the growth until then, and the doubt that is this fruit's own.
-    let project = |readings: &Readings, line: Line, day: i32| {
+    let project = |readings: &Readings, line: Line, day: Day| {
         let typical = block_pace * line.mean_y / (1.0 - block_pace * (curve(today) - line.mean_x)).max(0.1);
         let own_precision = line.spread / (WEIGHT_POWER * noise * line.mean_y).powi(2);
         let block_precision = 1.0 / (VIGOUR_SPREAD * typical).max(1e-3).powi(2);
@@ -167,8 +168,8 @@ pub fn forecast(fruit: &[Readings], question: &Question) -> Result<Forecast, NoF
     // Few fruit, or a short look at them, leave the block's own pace in doubt.
     let pace_doubt = WEIGHT_POWER * noise / paces.iter().map(|pace| pace.1).sum::<f32>().sqrt() / block_pace.max(1e-3);
     let shared_doubt = WEATHER_DOUBT.hypot(pace_doubt.min(1.0));
-    let on = |day: i32| fitted().map(move |(readings, line)| project(readings, line, day));
-    let block_mm = |day: i32| mean(on(day).map(|fruit| fruit.0)).unwrap_or(0.0);
+    let on = |day: Day| fitted().map(move |(readings, line)| project(readings, line, day));
+    let block_mm = |day: Day| mean(on(day).map(|fruit| fruit.0)).unwrap_or(0.0);
     let to_come = mean(on(question.harvest).map(|fruit| fruit.1)).unwrap_or(0.0);
     let own_doubt = on(question.harvest).map(|fruit| fruit.2.powi(2)).sum::<f32>().sqrt() / fitted().count() as f32;
     let estimate = |(readings, line): (&Readings, &Option<Line>)| {
@@ -178,20 +179,26 @@ pub fn forecast(fruit: &[Readings], question: &Question) -> Result<Forecast, NoF
     Ok(Forecast {
         fruit: recent.iter().zip(&lines).map(estimate).collect(),
         block: Estimate::new(block_mm(question.harvest), own_doubt.hypot(shared_doubt * to_come)),
-        path: (today..question.harvest).step_by(7).chain([question.harvest]).map(|day| (day, block_mm(day))).collect(),
+        path: today
+            .through(question.harvest - 1)
+            .step_by(7)
+            .chain([question.harvest])
+            .map(|day| (day, block_mm(day)))
+            .collect(),
     })
 }
 
 /// Weight by day, as a share of today's. For apples it is halfway between the normal season, which
 /// slows in a cool autumn, and a straight line, as in a warm one. A reference season counts twice as much as that.
-fn shared_curve(question: &Question, today: i32) -> Result<impl Fn(i32) -> f32 + use<>, NoForecast> {
+fn shared_curve(question: &Question, today: Day) -> Result<impl Fn(Day) -> f32 + use<>, NoForecast> {
     let bloom = question.bloom.unwrap_or_else(|| usual_bloom(question.harvest));
     let reference = question.reference.filter(|curve| curve.len() >= 3).map(|curve| {
-        let shift = anniversary(date_of(curve[0].0), bloom - 60) - curve[0].0;
-        curve.iter().map(|&(day, mm)| ((day + shift) as f32, weight(mm))).collect::<Vec<_>>()
+        let shift = (bloom - 60).anniversary_of(curve[0].0.date()) - curve[0].0;
+        curve.iter().map(|&(day, mm)| ((day + shift).number() as f32, weight(mm))).collect::<Vec<_>>()
     });
     let reaches = |curve: &Vec<(f32, f32)>| {
-        curve[0].0 <= (today - LEAST_SPAN_DAYS) as f32 && curve[curve.len() - 1].0 >= (question.harvest - 21) as f32
+        curve[0].0 <= (today - LEAST_SPAN_DAYS).number() as f32
+            && curve[curve.len() - 1].0 >= (question.harvest - 21).number() as f32
     };
     let reference = reference.filter(reaches).map(|mut curve| {
         // Beyond its ends a reference goes on as it began and ended.
@@ -214,21 +221,21 @@ fn shared_curve(question: &Question, today: i32) -> Result<impl Fn(i32) -> f32 +
         (Crop::Apple, Some(_)) => 2.0 / 3.0,
         (Crop::Apple, None) => 0.0,
     };
-    let apple = move |day: i32| {
+    let apple = move |day: Day| {
         let (days, normal, (from, to)) = ((day - bloom) as f32, |days| weight(normal_apple_mm(days)), STRAIGHT_DAYS);
         let straight = normal(days.min(from)) + (days - from).max(0.0) * (normal(to) - normal(from)) / (to - from);
         normal(days) + straight
     };
-    let past = move |day: i32| reference.as_ref().map_or(1.0, |curve| interpolate(curve, day as f32));
+    let past = move |day: Day| reference.as_ref().map_or(1.0, |curve| interpolate(curve, day.number() as f32));
     Ok(move |day| (1.0 - reference_share) * apple(day) / apple(today) + reference_share * past(day) / past(today))
 }
 
 /// The mean curve of a season, from each fruit's change between its own readings, so that it does
 /// not jump when fruit joins or leaves.
-pub fn mean_curve(fruit: &[Readings]) -> Vec<(i32, f32)> {
+pub fn mean_curve(fruit: &[Readings]) -> Vec<(Day, f32)> {
     let logs: Vec<Vec<_>> =
         fruit.iter().map(|readings| readings.iter().map(|&(day, mm)| (day, mm.ln(), 1.0)).collect()).collect();
-    let index: BTreeMap<i32, f32> = crate::season::shared_growth(&logs.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    let index: BTreeMap<Day, f32> = crate::season::shared_growth(&logs.iter().map(Vec::as_slice).collect::<Vec<_>>());
     let levels = logs.iter().filter_map(|readings| mean(readings.iter().map(|(day, log, _)| log - index[day])));
     let level = mean(levels.map(f32::exp)).unwrap_or(0.0);
     index.iter().map(|(&day, growth)| (day, level * growth.exp())).collect()

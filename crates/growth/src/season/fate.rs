@@ -1,9 +1,9 @@
 //! What each track is, and what became of it.
 
-use super::{Day, FruitHistory, Record, Season, Size};
+use super::{FruitHistory, PhotoDay, Record, Season, Size};
 use crate::Block;
 use crate::stats::{Line, mean, median};
-use geometry::{Grid, Rect, distance};
+use measure::{Day, Grid, Rect, distance};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -49,9 +49,9 @@ const MISSING_DAYS: usize = 3;
 /// The least share that showed, lately and on its last three days. A few outlines can overstate it.
 const PLAIN_VIEW: (f32, f32) = (0.6, 0.5);
 
-pub(super) fn at_first_sight(sizes: &[(i32, Size)], days: &[Day], block: &Block) -> Fate {
+pub(super) fn at_first_sight(sizes: &[(Day, Size)], days: &[PhotoDay], block: &Block) -> Fate {
     let (first_day, first) = sizes[0];
-    let region = block.region.zip(days.first()).map(|([left, top, right, bottom], Day { frame, .. })| {
+    let region = block.region.zip(days.first()).map(|([left, top, right, bottom], PhotoDay { frame, .. })| {
         Rect(left * frame.2, top * frame.3, right * frame.2, bottom * frame.3)
     });
     let chances = days.len() - days.partition_point(|day| day.day < first_day);
@@ -67,7 +67,7 @@ pub(super) fn at_first_sight(sizes: &[(i32, Size)], days: &[Day], block: &Block)
 }
 
 /// A fruit's growth as a share of the block's since `from`, with its standard error; None until the block has grown enough.
-fn relative_growth(season: &Season, fruit: &FruitHistory, from: i32, enough: f32) -> Option<(f32, f32)> {
+fn relative_growth(season: &Season, fruit: &FruitHistory, from: Day, enough: f32) -> Option<(f32, f32)> {
     let points = season
         .relative(fruit)
         .filter(|point| point.0 >= from)
@@ -92,7 +92,7 @@ pub(super) fn exclude_strangers(season: &mut Season, record: &Record) -> bool {
             None
         } else if first(fruit).1.center[1] > lowest {
             Some(Fate::OnTheGround)
-        } else if relative_growth(season, fruit, i32::MIN, TELLING_GROWTH)
+        } else if relative_growth(season, fruit, Day::MIN, TELLING_GROWTH)
             .is_some_and(|(share, error)| share < 0.3 && share + 2.0 * error < 0.8)
         {
             Some(Fate::NeverGrows)
@@ -123,7 +123,7 @@ pub(super) fn settle(season: &mut Season, record: &Record) {
             return Fate::Picked;
         }
         let in_frame =
-            |day: &&Day| day.frame.padded(-radius / day.view.scale()).contains(day.view.inverse().apply(center));
+            |day: &&PhotoDay| day.frame.padded(-radius / day.view.scale()).contains(day.view.inverse().apply(center));
         let missing = after.iter().filter(in_frame).count();
         let lately = &before[before.len().saturating_sub(8)..];
         let seen_lately = &sizes[sizes.partition_point(|size| size.0 < lately[0].day)..];

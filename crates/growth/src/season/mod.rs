@@ -11,7 +11,7 @@ pub use scale::{Calibration, Scale};
 use crate::stats::{Line, mean, median, robust_mean};
 use crate::track::size_weight;
 use crate::{Block, Crop};
-use geometry::{Point, Rect, Similarity};
+use measure::{Day, FruitId, Point, Rect, Similarity};
 use std::collections::BTreeMap;
 
 /// One fruit on one day, or in one photo, in the season's view.
@@ -68,8 +68,8 @@ impl Size {
 
 /// A day with a usable photo, and what the last of them covered.
 #[derive(Clone, Copy, Debug)]
-pub struct Day {
-    pub day: i32,
+pub struct PhotoDay {
+    pub day: Day,
     pub frame: Rect,
     pub view: Similarity,
 }
@@ -77,24 +77,24 @@ pub struct Day {
 /// Everything stored about a season, up to some day.
 #[derive(Default)]
 pub struct Record {
-    pub days: Vec<Day>,
+    pub days: Vec<PhotoDay>,
     /// By fruit number, in order of day.
-    pub sizes: BTreeMap<u32, Vec<(i32, Size)>>,
+    pub sizes: BTreeMap<FruitId, Vec<(Day, Size)>>,
     pub calibrations: Vec<Calibration>,
     /// The days of recorded thinnings and picks.
-    pub removals: Vec<i32>,
+    pub removals: Vec<Day>,
     /// By fruit number: the class that most days agree on, and its lead.
-    pub classes: BTreeMap<u32, (String, u32)>,
+    pub classes: BTreeMap<FruitId, (String, u32)>,
 }
 
 impl Record {
-    pub fn last_caliper_day(&self) -> Option<i32> {
+    pub fn last_caliper_day(&self) -> Option<Day> {
         let day = |one: &Calibration| if let Calibration::Caliper { day, .. } = one { Some(*day) } else { None };
         self.calibrations.iter().filter_map(day).max()
     }
 
     /// A fruit's size on a day after its others.
-    pub fn add(&mut self, fruit: u32, day: i32, size: Size, class: &str) {
+    pub fn add(&mut self, fruit: FruitId, day: Day, size: Size, class: &str) {
         self.sizes.entry(fruit).or_default().push((day, size));
         // Boyer and Moore's majority vote.
         let (leader, lead) = self.classes.entry(fruit).or_default();
@@ -106,30 +106,30 @@ impl Record {
 }
 
 pub struct FruitHistory {
-    pub number: u32,
+    pub number: FruitId,
     pub class: String,
     pub fate: Fate,
-    /// Day, log diameter in the view's pixels, and weight.
-    pub points: Vec<(i32, f32, f32)>,
+    /// PhotoDay, log diameter in the view's pixels, and weight.
+    pub points: Vec<(Day, f32, f32)>,
     pub last: Size,
 }
 
 pub struct Season {
     pub fruit: Vec<FruitHistory>,
     /// The block's log size by day, from an arbitrary zero.
-    index: BTreeMap<i32, f32>,
+    index: BTreeMap<Day, f32>,
     /// The same, smoothed over a few days.
     trend: Vec<(f32, f32)>,
     pub scale: Option<Scale>,
     /// The block's mean redness by day.
-    pub redness: Vec<(i32, f32)>,
+    pub redness: Vec<(Day, f32)>,
 }
 
 impl Season {
     pub fn new(record: &Record, block: &Block) -> Self {
         let is_crop = |class: &str| Crop::from(class.to_owned()) == block.crop;
         let names_the_crop = record.classes.values().any(|(class, _)| is_crop(class));
-        let history = |(&number, sizes): (&u32, &Vec<(i32, Size)>)| {
+        let history = |(&number, sizes): (&FruitId, &Vec<(Day, Size)>)| {
             let points = sizes
                 .iter()
                 .map(|(day, size)| (*day, block.crop.diameter(size.radius, size.width).max(0.1).ln(), size.weight))
@@ -156,7 +156,7 @@ impl Season {
         fate::settle(&mut season, record);
         season.scale = Scale::new(&season, &record.calibrations);
 
-        let mut redness: BTreeMap<i32, Vec<(f32, f32)>> = BTreeMap::new();
+        let mut redness: BTreeMap<Day, Vec<(f32, f32)>> = BTreeMap::new();
         for (day, size) in season.counted().flat_map(|fruit| &record.sizes[&fruit.number]) {
             redness.entry(*day).or_default().push((size.redness, size.visible));
         }
@@ -175,11 +175,11 @@ impl Season {
         self.fruit.iter().filter(|fruit| fruit.fate.counts())
     }
 
-    pub fn counted_as(&self, number: u32) -> Option<&FruitHistory> {
+    pub fn counted_as(&self, number: FruitId) -> Option<&FruitHistory> {
         self.numbered(number).filter(|fruit| fruit.fate.counts())
     }
 
-    fn numbered(&self, number: u32) -> Option<&FruitHistory> {
+    fn numbered(&self, number: FruitId) -> Option<&FruitHistory> {
         self.fruit.binary_search_by_key(&number, |fruit| fruit.number).ok().map(|index| &self.fruit[index])
     }
 
@@ -189,46 +189,46 @@ impl Season {
         if 5 * hanging.len() > self.counted().count() { hanging } else { self.counted().collect() }
     }
 
-    pub fn days(&self) -> impl DoubleEndedIterator<Item = i32> + '_ {
+    pub fn days(&self) -> impl DoubleEndedIterator<Item = Day> + '_ {
         self.index.keys().copied()
     }
 
-    fn trend_on(&self, day: i32) -> f32 {
-        if self.trend.is_empty() { 0.0 } else { crate::stats::interpolate(&self.trend, day as f32) }
+    fn trend_on(&self, day: Day) -> f32 {
+        if self.trend.is_empty() { 0.0 } else { crate::stats::interpolate(&self.trend, day.number() as f32) }
     }
 
     /// A fruit's points relative to the block on the same day, which takes out growth and whatever
     /// the whole photo got wrong.
-    fn relative<'a>(&'a self, fruit: &'a FruitHistory) -> impl Iterator<Item = (i32, f32, f32)> + Clone + 'a {
+    fn relative<'a>(&'a self, fruit: &'a FruitHistory) -> impl Iterator<Item = (Day, f32, f32)> + Clone + 'a {
         fruit.points.iter().filter_map(|&(day, log, weight)| Some((day, log - self.index.get(&day)?, weight)))
     }
 
     /// A fruit's diameter in the view's pixels on any day: the block's trend and its own place near that day.
-    pub fn diameter_px(&self, fruit: &FruitHistory, day: i32) -> f32 {
-        let nearness = |other: i32| 1.0 / (1.0 + ((other - day) as f32 / 14.0).powi(2)).powi(2);
+    pub fn diameter_px(&self, fruit: &FruitHistory, day: Day) -> f32 {
+        let nearness = |other: Day| 1.0 / (1.0 + ((other - day) as f32 / 14.0).powi(2)).powi(2);
         let own = robust_mean(self.relative(fruit).map(|(other, log, weight)| (log, weight * nearness(other))), 0.04);
         own.map_or(fruit.points[fruit.points.len() - 1].1, |own| own + self.trend_on(day)).exp()
     }
 
     /// Millimetres for each of the view's pixels of this fruit; 1 when uncalibrated.
-    pub fn factor(&self, fruit: u32) -> f32 {
+    pub fn factor(&self, fruit: FruitId) -> f32 {
         self.scale.as_ref().map_or(1.0, |scale| scale.of(fruit))
     }
 
     /// A fruit's daily sizes, in mm when calibrated, without each day's error that all fruit share.
-    pub fn readings(&self, fruit: &FruitHistory) -> Vec<(i32, f32)> {
+    pub fn readings(&self, fruit: &FruitHistory) -> Vec<(Day, f32)> {
         let factor = self.factor(fruit.number);
         fruit.points.iter().map(|&(day, log, _)| (day, factor * log.exp() * self.correction(day))).collect()
     }
 
     /// The factor that puts a day's sizes on the block's trend. Fruit does not all swell and shrink
     /// by percents from one day to the next; light and a slightly misjudged view do that.
-    fn correction(&self, day: i32) -> f32 {
+    fn correction(&self, day: Day) -> f32 {
         self.index.get(&day).map_or(1.0, |index| (self.trend_on(day) - index).exp())
     }
 
     /// The crop's mean diameter by day: today's fruit, carried back by the growth of the same fruit.
-    pub fn block_curve(&self) -> Vec<(i32, f32)> {
+    pub fn block_curve(&self) -> Vec<(Day, f32)> {
         let Some(last) = self.days().next_back() else { return Vec::new() };
         let today = mean(self.crop().iter().map(|fruit| self.factor(fruit.number) * self.diameter_px(fruit, last)))
             .unwrap_or(0.0);
@@ -236,7 +236,7 @@ impl Season {
     }
 
     /// Relative growth a day over the `days` up to `until`, reaching further back if photos are sparse.
-    pub fn growth_rate(&self, until: i32, days: i32) -> Option<f32> {
+    pub fn growth_rate(&self, until: Day, days: i32) -> Option<f32> {
         let start =
             self.index.range(..=until - days).next_back().map_or(until - days, |(&day, _)| day).max(until - 3 * days);
         let line = Line::fit(self.index.range(start..=until).map(|(&day, &log)| ((day - until) as f32, log, 1.0)))?;

@@ -2,6 +2,7 @@
 
 use super::Season;
 use crate::stats::{deviation, mean};
+use measure::{Day, FruitId, Mm};
 use std::collections::BTreeMap;
 
 /// How much fruit on one tree differ in distance, until measurements say otherwise.
@@ -14,9 +15,9 @@ const READING_ERROR: f32 = 0.02;
 #[derive(Clone, Copy, Debug)]
 pub enum Calibration {
     Caliper {
-        fruit: u32,
-        day: i32,
-        diameter_mm: f32,
+        fruit: FruitId,
+        day: Day,
+        diameter_mm: Mm,
     },
     /// From a ball or a distance, in the view's pixels.
     Plane {
@@ -25,9 +26,9 @@ pub enum Calibration {
 }
 
 pub struct Scale {
-    measured: BTreeMap<u32, f32>,
+    measured: BTreeMap<FruitId, f32>,
     /// Log scales of the tree's other fruit, and of anything else.
-    inferred: BTreeMap<u32, f32>,
+    inferred: BTreeMap<FruitId, f32>,
     common: f32,
     /// The standard deviation of true diameters, as a share: the scatter from hanging nearer or farther is taken out.
     pub size_spread: Option<f32>,
@@ -39,18 +40,21 @@ pub struct Scale {
 
 impl Scale {
     pub(super) fn new(season: &Season, calibrations: &[Calibration]) -> Option<Self> {
-        let (mut by_fruit, mut planes) = (BTreeMap::<u32, Vec<f32>>::new(), Vec::new());
+        let (mut by_fruit, mut planes) = (BTreeMap::<FruitId, Vec<f32>>::new(), Vec::new());
         for calibration in calibrations {
             match *calibration {
                 Calibration::Plane { mm_per_px } => planes.push(mm_per_px.ln()),
                 Calibration::Caliper { fruit, day, diameter_mm } => {
                     if let Some(history) = season.numbered(fruit) {
-                        by_fruit.entry(fruit).or_default().push((diameter_mm / season.diameter_px(history, day)).ln());
+                        by_fruit
+                            .entry(fruit)
+                            .or_default()
+                            .push((diameter_mm.0 / season.diameter_px(history, day)).ln());
                     }
                 }
             }
         }
-        let measured: BTreeMap<u32, f32> =
+        let measured: BTreeMap<FruitId, f32> =
             by_fruit.into_iter().filter_map(|(fruit, logs)| Some((fruit, mean(logs)?))).collect();
         let samples: Vec<f32> = measured.values().copied().chain(planes).collect();
         let count = samples.len() as f32;
@@ -88,11 +92,11 @@ impl Scale {
     }
 
     /// Millimetres for each of the view's pixels.
-    pub fn of(&self, fruit: u32) -> f32 {
+    pub fn of(&self, fruit: FruitId) -> f32 {
         self.measured.get(&fruit).or(self.inferred.get(&fruit)).unwrap_or(&self.common).exp()
     }
 
-    pub fn is_measured(&self, fruit: u32) -> bool {
+    pub fn is_measured(&self, fruit: FruitId) -> bool {
         self.measured.contains_key(&fruit)
     }
 
@@ -101,7 +105,7 @@ impl Scale {
     }
 
     /// The standard deviation of a fruit's size that comes from its scale, as a share.
-    pub fn doubt(&self, fruit: u32) -> f32 {
+    pub fn doubt(&self, fruit: FruitId) -> f32 {
         if self.is_measured(fruit) { READING_ERROR } else { self.scatter.hypot(self.common_doubt) }
     }
 }

@@ -1,4 +1,4 @@
-use geometry::Quality;
+use measure::Quality;
 use serde::{Deserialize, Serialize};
 
 /// Why a photo is left out of the curves.

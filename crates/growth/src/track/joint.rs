@@ -5,7 +5,7 @@ use super::assign::{Link, best_links};
 use super::register::{Mark, register};
 use super::{Sighting, new_number, size_weight};
 use crate::stats::{median, robust_mean};
-use geometry::{Grid, Point, Similarity, distance};
+use measure::{FruitId, Grid, Point, Similarity, distance};
 use serde::{Deserialize, Serialize};
 
 /// Distances are in the fruit's radii.
@@ -33,7 +33,7 @@ pub(super) struct Tracks {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Track {
-    number: u32,
+    number: FruitId,
     center: Point,
     /// Grows with the block while the fruit is hidden.
     log_radius: f32,
@@ -102,7 +102,12 @@ fn in_view(sightings: &[Sighting], view: Similarity) -> Vec<Sighting> {
 
 impl Tracks {
     /// None, with nothing changed, if the photo shows some other view.
-    pub fn step(&mut self, day: f64, sightings: &[Sighting], next_fruit: &mut u32) -> Option<(Similarity, Vec<u32>)> {
+    pub fn step(
+        &mut self,
+        day: f64,
+        sightings: &[Sighting],
+        next_fruit: &mut FruitId,
+    ) -> Option<(Similarity, Vec<FruitId>)> {
         let elapsed = if self.tracks.is_empty() { 0.0 } else { (day - self.last_day) as f32 };
         let mut expected = Expectation {
             day,
@@ -131,7 +136,7 @@ impl Tracks {
             (track.log_radius, track.missed, track.presence) =
                 (track.log_radius + growth, track.missed + 1, 0.75 * track.presence);
         }
-        let mut numbers = vec![0; seen.len()];
+        let mut numbers = vec![FruitId::default(); seen.len()];
         for link in links {
             self.tracks[link.track].update(&seen[link.sighting], day);
             numbers[link.sighting] = self.tracks[link.track].number;
@@ -141,7 +146,7 @@ impl Tracks {
             track.missed < FORGET_AFTER
                 || (track.sightings >= ESTABLISHED && track.missed < FORGET_AFTER * track.sightings)
         });
-        for (number, new) in numbers.iter_mut().zip(&seen).filter(|(number, _)| **number == 0) {
+        for (number, new) in numbers.iter_mut().zip(&seen).filter(|(number, _)| **number == FruitId::default()) {
             *number = new_number(next_fruit);
             self.tracks.push(Track {
                 number: *number,

@@ -9,7 +9,7 @@ mod register;
 
 pub use flaws::Flaw;
 
-use geometry::{Point, Quality, Shape, Similarity};
+use measure::{FruitId, Point, Quality, SeasonId, Shape, Similarity};
 use serde::{Deserialize, Serialize};
 
 /// This long without a tree full of fruit ends a season, wherever winter falls in the calendar.
@@ -45,12 +45,12 @@ pub fn size_weight(visible: f32) -> f32 {
 /// What tracking made of one photo.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Links {
-    pub season: u32,
+    pub season: SeasonId,
     pub flaw: Option<Flaw>,
     /// From the photo's pixels to the season's view: the pixels of its first photo.
     pub view: Similarity,
     /// A fruit number for each sighting; empty for a flawed photo.
-    pub fruit: Vec<u32>,
+    pub fruit: Vec<FruitId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,8 +62,8 @@ enum Tracks {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tracker {
     method: Method,
-    season: u32,
-    next_fruit: u32,
+    season: SeasonId,
+    next_fruit: FruitId,
     tracks: Tracks,
     usual: flaws::Usual,
     first_day: Option<f64>,
@@ -74,7 +74,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(method: Method, season: u32, first_fruit: u32) -> Self {
+    pub fn new(method: Method, season: SeasonId, first_fruit: FruitId) -> Self {
         let tracks = match method {
             Method::Joint => Tracks::Joint(joint::Tracks::default()),
             Method::Paper => Tracks::Paper(paper::Tracks::default()),
@@ -92,7 +92,7 @@ impl Tracker {
         }
     }
 
-    pub fn next_fruit(&self) -> u32 {
+    pub fn next_fruit(&self) -> FruitId {
         self.next_fruit
     }
 
@@ -102,7 +102,7 @@ impl Tracker {
             let wintered = self.most_fruit > 0 && day - self.last_fruitful_day > WINTER_DAYS;
             let elsewhere = self.lost.is_some_and(|(since, photos)| day - since >= LOST_DAYS && photos >= LOST_PHOTOS);
             if wintered || elsewhere || day - first > 365.0 || moved_on.is_some_and(|moved| moved > first) {
-                *self = Self::new(self.method, self.season + 1, self.next_fruit);
+                *self = Self::new(self.method, self.season.next(), self.next_fruit);
             }
         }
         self.first_day.get_or_insert(day);
@@ -127,7 +127,6 @@ impl Tracker {
     }
 }
 
-fn new_number(next: &mut u32) -> u32 {
-    *next += 1;
-    *next - 1
+fn new_number(next: &mut FruitId) -> FruitId {
+    std::mem::replace(next, next.next())
 }

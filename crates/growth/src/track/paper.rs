@@ -1,7 +1,7 @@
 //! The three-layer filter exactly as published, in raw pixels.
 
 use super::{Sighting, new_number};
-use geometry::{Grid, distance};
+use measure::{FruitId, Grid, distance};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -9,13 +9,13 @@ pub(super) struct Tracks(Vec<Track>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Track {
-    number: u32,
+    number: FruitId,
     last: Sighting,
     last_day: f64,
 }
 
 impl Tracks {
-    pub fn step(&mut self, day: f64, sightings: &[Sighting], next_fruit: &mut u32) -> Vec<u32> {
+    pub fn step(&mut self, day: f64, sightings: &[Sighting], next_fruit: &mut FruitId) -> Vec<FruitId> {
         let grid = Grid::new(100.0, sightings.iter().map(|sighting| sighting.center));
         let mut passed = Vec::new();
         for (index, Track { last, last_day, .. }) in self.0.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Finds the shift, turn and scale between a photo and the season's view, from the pattern of fruit.
 
 use crate::stats::median;
-use geometry::{Grid, Point, Rect, Similarity, distance};
+use measure::{Grid, Point, Rect, Similarity, distance};
 use std::collections::BTreeMap;
 
 /// A fruit as a landmark.

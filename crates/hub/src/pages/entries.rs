@@ -9,8 +9,9 @@ use anyhow::Result;
 use axum::Form;
 use axum::extract::{Query, State};
 use axum::response::Redirect;
-use growth::{Note, Spot, day_number};
+use growth::{Note, Spot};
 use maud::html;
+use measure::{Day, FruitId, Mm};
 use report::{Ruler, long_date};
 
 /// A reading further than this from the photo that names its fruit may be of another season's.
@@ -20,7 +21,7 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
     let page = app.work(move |app| {
         let (report, store) = (reports::build(&app.hub, &unit, &query)?, app.hub.replica(unit.id)?);
         let (block, ruler, today) =
-            (report::block_for(&store, i32::MAX)?, Ruler::of(report.summary.units), report.date.to_string());
+            (report::block_for(&store, Day::MAX)?, Ruler::of(report.summary.units), report.date.to_string());
         let date = |date: Option<jiff::civil::Date>| date.map(|date| date.to_string()).unwrap_or_default();
         let in_units = html! { input type="hidden" name="per_unit" value=(ruler.per_unit); };
         let fates = report.fruit.iter().map(|fruit| (fruit.number, fruit.status)).collect();
@@ -31,7 +32,7 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
                 (action("plan", "Save plan", html! {
                     (in_units)
                     (field(&format!("Target size, {}", ruler.unit), "target", "number",
-                        &block.target_mm.map(|mm| ruler.number(mm)).unwrap_or_default()))
+                        &block.target_mm.map(|mm| ruler.number(mm.0)).unwrap_or_default()))
                     (field("Full bloom", "bloom", "date", &date(block.bloom)))
                     (field("Harvest", "harvest", "date", &date(block.harvest)))
                 }))
@@ -85,7 +86,7 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
 pub(super) fn describe(note: &Note, ruler: Ruler) -> String {
     match note {
         Note::Caliper { date, diameter_mm, .. } => {
-            format!("Caliper reading of {} on {}", ruler.length(*diameter_mm), long_date(*date))
+            format!("Caliper reading of {} on {}", ruler.length(diameter_mm.0), long_date(*date))
         }
         Note::Scale { mm_per_px, .. } => format!("Scale of {mm_per_px:.3} mm a pixel"),
         Note::Thinning { date } => format!("Thinned on {}", long_date(*date)),
@@ -93,7 +94,7 @@ pub(super) fn describe(note: &Note, ruler: Ruler) -> String {
         Note::Moved { date } => format!("Moved to another tree on {}", long_date(*date)),
         Note::Plan { target_mm, bloom, harvest, .. } => {
             let parts = [
-                target_mm.map(|mm| format!("target {}", ruler.length(mm))),
+                target_mm.map(|mm| format!("target {}", ruler.length(mm.0))),
                 bloom.map(|day| format!("bloom {}", long_date(day))),
                 harvest.map(|day| format!("harvest {}", long_date(day))),
             ];
@@ -120,21 +121,26 @@ fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
         ("plan", _) => {
             let (bloom, harvest) = (fields.optional("bloom")?, fields.optional("harvest")?);
             let target_mm = fields.optional::<f32>("target")?.map(|size| size * per_unit);
-            Note::Plan { date: harvest.or(bloom).unwrap_or(store.profile()?.today()), target_mm, bloom, harvest }
+            Note::Plan {
+                date: harvest.or(bloom).unwrap_or(store.profile()?.today()),
+                target_mm: target_mm.map(Mm),
+                bloom,
+                harvest,
+            }
         }
         ("caliper", _) => {
             let (photo, number, date) = (
-                store.photo(fields.text("photo"))?.ok_or_else(not_found)?,
+                store.photo(fields.text("photo").parse().map_err(|_| not_found())?)?.ok_or_else(not_found)?,
                 fields.required::<u32>("fruit")?,
                 fields.required("date")?,
             );
             let point = photo
                 .tracked()
-                .find(|(fruit, _)| *fruit == number)
+                .find(|(fruit, _)| *fruit == FruitId(number))
                 .ok_or_else(|| bad(format!("the photo shows no fruit {number}")))?
                 .1
                 .center();
-            if (day_number(date) - photo.time.day()).abs() > READING_DAYS {
+            if (Day::of(date) - photo.time.day()).abs() > READING_DAYS {
                 return Err(bad(format!(
                     "the photo is from {}; a reading must be within {READING_DAYS} days of it",
                     long_date(photo.time.zoned().date())
@@ -143,7 +149,7 @@ fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
             Note::Caliper {
                 spot: Spot { photo: photo.digest, point },
                 date,
-                diameter_mm: fields.required::<f32>("diameter")? * per_unit,
+                diameter_mm: Mm(fields.required::<f32>("diameter")? * per_unit),
             }
         }
         ("work", "thinning") => Note::Thinning { date: fields.required("date")? },

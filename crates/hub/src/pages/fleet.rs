@@ -7,6 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use growth::stats::weighted_mean;
 use maud::{Markup, html};
+use measure::Day;
 use std::collections::BTreeMap;
 
 pub(super) async fn json(State(app): State<App>, user: User) -> Reply<Json<Vec<Unit>>> {
@@ -35,11 +36,11 @@ pub(super) async fn show(State(app): State<App>, user: User) -> Reply<Page> {
 
 fn block(units: &[Unit]) -> Markup {
     // Only units that are still measuring speak for the block.
-    let latest = units.iter().filter_map(|unit| unit.summary.measured_on).max().map_or(0, growth::day_number);
+    let latest = units.iter().filter_map(|unit| unit.summary.measured_on).max().map_or(Day::MIN, Day::of);
     let current = units
         .iter()
         .map(|unit| &unit.summary)
-        .filter(|summary| summary.measured_on.is_some_and(|day| latest - growth::day_number(day) < 7));
+        .filter(|summary| summary.measured_on.is_some_and(|day| latest - Day::of(day) < 7));
     let forecasts: Vec<_> =
         current.filter_map(|summary| Some((summary.forecast?.diameter_mm, summary.fruit_count as f32))).collect();
     let pooled = weighted_mean(forecasts.iter().copied()).filter(|_| forecasts.len() > 1);

@@ -9,7 +9,8 @@ use axum::Form;
 use axum::extract::State;
 use axum::response::Redirect;
 use maud::html;
-use store::wire::Request;
+use measure::Day;
+use protocol::Request;
 use store::{Checkup, PictureKind};
 
 pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit) -> Reply<Page> {
@@ -60,7 +61,7 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit) -> Re
                 ul { @for picture in store.delivered_pictures(Some(PictureKind::Original))?.iter().take(30) {
                     li {
                         a href=(reports::picture_address(&unit, &picture.name())) {
-                            (store.photo_name(&picture.photo)?.unwrap_or_default())
+                            (store.photo_name(picture.photo)?.unwrap_or_default())
                         }
                     }
                 } }
@@ -109,8 +110,7 @@ pub(super) async fn submit(
             "checkup" => Request::Checkup,
             "settings" => Request::Settings(fields.text("settings").to_owned()),
             "original" => {
-                let photo =
-                    app.hub.replica(unit.id)?.last_usable_photo(growth::day_number(fields.required("date")?))?;
+                let photo = app.hub.replica(unit.id)?.last_usable_photo(Day::of(fields.required("date")?))?;
                 Request::Original(photo.ok_or_else(|| bad("there is no photo up to that day"))?.digest)
             }
             _ => return Err(not_found()),

@@ -1,0 +1,13 @@
+//! The program that runs in the orchard: its settings, folder, pipeline, upload, updates, set-up and devices.
+
+pub mod config;
+pub mod daemon;
+pub mod folder;
+pub mod link;
+pub mod machine;
+pub mod pipeline;
+pub mod power;
+pub mod schedule;
+pub mod setup;
+pub mod update;
+pub mod upload;
