@@ -19,6 +19,10 @@ pub struct Block {
     pub size_classes: Vec<(String, f32)>,
     /// Left, top, right and bottom of the part of the view that counts, as shares of the season's first photo.
     pub region: Option<[f32; 4]>,
+    /// The diameter of the balls that hang among the fruit.
+    pub ball_mm: Option<Mm>,
+    /// From the camera to the fruit.
+    pub distance_m: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,6 +74,10 @@ impl Block {
             "name and variety can be 200 bytes long at most"
         } else if self.target_mm.is_some_and(|mm| !DIAMETER_MM.contains(&mm)) {
             "target_mm must be from 5 to 300"
+        } else if self.ball_mm.is_some_and(|mm| !DIAMETER_MM.contains(&mm)) {
+            "ball_mm must be from 5 to 300"
+        } else if self.distance_m.is_some_and(|metres| !(0.1..=100.0).contains(&metres)) {
+            "distance_m must be from 0.1 to 100"
         } else if self.size_classes.len() > 40
             || self.size_classes.iter().any(|class| !DIAMETER_MM.contains(&Mm(class.1)))
         {
