@@ -4,13 +4,14 @@
 mod block;
 pub mod classes;
 pub mod forecast;
+pub mod measuring;
 mod notes;
 pub mod season;
 pub mod stats;
 pub mod track;
 
 pub use block::{Block, Crop, Units};
-pub use notes::{DIAMETER_MM, Note, Spot};
+pub use notes::{BadNote, Correction, DIAMETER_MM, Note, REMARK_CHARACTERS, Spot, Work, check_diameter, withdrawals};
 
 /// The class of a sighting that is a ball, hung for scale.
 pub const BALL_CLASS: &str = "ball";

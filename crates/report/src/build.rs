@@ -20,7 +20,7 @@ pub fn block_for(store: &Store, first_day: Day) -> Result<Block> {
     let mut block = store.profile()?.block;
     for stored in store.notes()? {
         // A plan made for a later season must not rewrite this one's reports.
-        if let Note::Plan { date, target_mm, bloom, harvest } = stored.note
+        if let Note::Plan { date, target_mm, bloom, harvest, .. } = stored.note
             && Day::of(date) < first_day + 270
         {
             (block.target_mm, block.bloom, block.harvest) =

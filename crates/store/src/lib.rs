@@ -4,6 +4,7 @@
 mod daily;
 mod database;
 mod error;
+mod fruit_notes;
 mod journal;
 mod notes;
 mod photos;
@@ -16,8 +17,9 @@ mod tracking;
 
 pub use database::{connect, copy_database};
 pub use error::{Error, Result};
+pub use fruit_notes::{FruitNotes, Named};
 pub use journal::{Origin, Page, Record};
-pub use notes::StoredNote;
+pub use notes::{Entry, StoredNote};
 pub use photos::{Photo, Time};
 pub use pictures::{Picture, PictureKind, SHEET_CELL_PX, SHEET_COLUMNS, SHEET_CONTEXT, SHEET_FRUIT};
 pub use sighting::Sighting;
@@ -28,8 +30,11 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use std::path::Path;
 
 pub const FILE_NAME: &str = "orchard.db";
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/1-schema.sql"), include_str!("../migrations/2-sightings.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/1-schema.sql"),
+    include_str!("../migrations/2-sightings.sql"),
+    include_str!("../migrations/3-entries.sql"),
+];
 
 pub struct Store {
     db: Connection,

@@ -100,6 +100,9 @@ pub(super) fn describe(note: &Note, ruler: Ruler) -> String {
             ];
             format!("Plan: {}", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
         }
+        Note::Irrigation { date, .. } => format!("Irrigated on {}", long_date(*date)),
+        Note::Spray { date, .. } => format!("Sprayed on {}", long_date(*date)),
+        Note::Correction { .. } => "A correction".into(),
         Note::Withdrawn { .. } => "An entry withdrawn".into(),
     }
 }
@@ -122,6 +125,8 @@ fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
             let (bloom, harvest) = (fields.optional("bloom")?, fields.optional("harvest")?);
             let target_mm = fields.optional::<f32>("target")?.map(|size| size * per_unit);
             Note::Plan {
+                ball_mm: None,
+                distance_m: None,
                 date: harvest.or(bloom).unwrap_or(store.profile()?.today()),
                 target_mm: target_mm.map(Mm),
                 bloom,
