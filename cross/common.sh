@@ -13,24 +13,23 @@ triple_of() {
     esac
 }
 
-# Runs a command in the trixie root, with the checkout at /src and cargo's downloads at /cargo.
+# Runs a command in the trixie root, with the checkout at /src, cargo's downloads at /cargo and this machine's Rust at /rust.
 in_builder() {
     if [ ! -d "$builder" ]; then
         rm -rf "$builder.partial"
         mkdir -p target
-        local packages=(rustc-web cargo-web libstd-rust-web-dev:{arm64,armhf} gcc make pkgconf{,:arm64,:armhf} libclang-dev
+        local packages=(libc6-dev gcc make pkgconf{,:arm64,:armhf} libclang-dev
             gcc-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-{arm64,armhf}-cross libgphoto2-dev{,:arm64,:armhf}
-            qemu-user qemu-system-arm genimage dosfstools mtools e2fsprogs xz-utils bzip2)
+            qemu-user qemu-system-arm genimage dosfstools mtools e2fsprogs xz-utils bzip2 device-tree-compiler)
         mmdebstrap --quiet --mode=root --variant=apt --architectures=amd64,arm64,armhf --skip=check/qemu \
             --include="${packages[*]}" trixie "$builder.partial" "$mirror" </dev/null
-        mkdir "$builder.partial"/{src,cargo}
         mv "$builder.partial" "$builder"
     fi
-    mkdir -p "${CARGO_HOME:-$HOME/.cargo}"
+    mkdir -p "${CARGO_HOME:-$HOME/.cargo}" "$builder"/{src,cargo,rust}
     unshare --mount sh -ec '
-        root=$1 cargo=$2; shift 2
-        mount --bind . "$root/src"; mount --bind "$cargo" "$root/cargo"
+        root=$1 cargo=$2 rust=$3; shift 3
+        mount --bind . "$root/src"; mount --bind "$cargo" "$root/cargo"; mount --bind "$rust" "$root/rust"
         mount --rbind /dev "$root/dev"; mount --rbind /proc "$root/proc"
-        exec chroot "$root" env -i -C /src PATH=/usr/bin:/usr/sbin HOME=/tmp CARGO_HOME=/cargo "$@"
-    ' sh "$builder" "${CARGO_HOME:-$HOME/.cargo}" DEBIAN_MIRROR="$mirror" "$@"
+        exec chroot "$root" env -i -C /src PATH=/rust/bin:/usr/bin:/usr/sbin HOME=/tmp CARGO_HOME=/cargo "$@"
+    ' sh "$builder" "${CARGO_HOME:-$HOME/.cargo}" "$(rustc --print sysroot)" DEBIAN_MIRROR="$mirror" "$@"
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds target/dist/orchardcam-BOARD.img.xz and its checksum. Needs root, and the board's package from `make deb`.
-# BOARD is pi4 (also the Pi 3 and Zero 2 W), pi2 or pi5.
+# BOARD is pi4 (also the Pi 3 and Zero 2 W) or pi2 (v1.1).
 set -euo pipefail
 cd "$(dirname "$0")/.."
 board=${1:-pi4}
@@ -16,8 +16,7 @@ sources=("deb $mirror trixie main non-free-firmware" "deb $mirror trixie-updates
 case "$board" in
 pi4) architecture=arm64 kernel=linux-image-arm64 ;;
 pi2) architecture=armhf kernel=linux-image-armmp ;;
-pi5) architecture=arm64 kernel=linux-image-arm64/trixie-backports sources+=("deb $mirror trixie-backports main") ;;
-*) echo "the board must be pi4, pi2 or pi5, not $board" >&2; exit 2 ;;
+*) echo "the board must be pi4 or pi2, not $board" >&2; exit 2 ;;
 esac
 work=target/image-$board
 base=$work/base root=$work/root
@@ -31,7 +30,7 @@ sed "s|/usr/libexec/qemu-binfmt/[^:]*|$builder/usr/bin/$qemu|" "$builder/usr/sha
 if [ ! -d "$base" ]; then
     packages=("$kernel" raspi-firmware firmware-brcm80211 systemd-sysv systemd-timesyncd udev dbus polkitd kmod e2fsprogs fdisk
         cloud-guest-utils network-manager wpasupplicant modemmanager ppp usb-modeswitch usbutils openssh-server ca-certificates
-        libgphoto2-6t64)
+        libgphoto2-6t64 avahi-daemon i2c-tools gpiod)
     rm -rf "$base.partial"
     mmdebstrap --quiet --mode=root --variant=apt --architectures=$architecture --skip=check/qemu --include="${packages[*]}" \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
@@ -44,6 +43,10 @@ rm -rf "$root" "$work"/{tmp,images}
 cp -a "$base" "$root"
 cp -r --no-preserve=ownership cross/image/overlay/. "$root"
 cp target/dist/orchardcam_*_$architecture.deb "$root/tmp/orchardcam.deb"
+mkdir -p "$root/boot/firmware/overlays"
+for overlay in cross/image/overlays/*.dts; do
+    in_builder dtc -@ -I dts -O dtb -o "$root/boot/firmware/overlays/$(basename "$overlay" .dts).dtbo" "$overlay"
+done
 cp cross/image/configure.sh "$root/tmp"
 chroot "$root" env -i PATH=/usr/bin:/usr/sbin sh -e /tmp/configure.sh
 rm -f "$root"/tmp/*

@@ -49,7 +49,7 @@ test)
     scripts/virtual-camera.sh target/virtual-camera
     ;;
 cross)
-    packages debian-archive-keyring mmdebstrap mtools e2fsprogs fdisk openssl python3 xz-utils
+    packages debian-archive-keyring device-tree-compiler mmdebstrap mtools e2fsprogs fdisk openssl python3 xz-utils
     ;;
 bench)
     packages time
