@@ -76,7 +76,7 @@ pub(crate) async fn receive(
             tokio::runtime::Handle::current().block_on(app.objects.put(&app.key(unit.id, &name), whole.into()))?;
             store.mark_picture(&name, true)?;
         }
-        protocol::pack(&Received { name, bytes })
+        Ok(protocol::pack(&Received { name, bytes }))
     });
     received.await
 }

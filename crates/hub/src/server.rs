@@ -190,6 +190,7 @@ async fn chores(app: &App, tls: Option<&RustlsConfig>) -> Result<()> {
 
 fn router(app: App) -> Router {
     let for_units = Router::new()
+        .route("/api/v1/hello", post(sync::greet))
         .route("/api/v1/sync", post(sync::receive))
         .route("/api/v1/enrol", post(enrol::submit).layer(DefaultBodyLimit::max(MAX_ENROLMENT_BYTES)))
         .route("/api/v1/updates/{digest}/{offset}", get(updates::piece))

@@ -1,85 +1,177 @@
 //! The hub's side of the upload protocol.
 
 use crate::auth::Sender;
-use crate::error::{Reply, refusal, rejected};
+use crate::error::{Reply, bad, refusal};
+use crate::now;
 use crate::server::App;
-use crate::{Hub, Unit, now};
+use crate::units::Unit;
 use anyhow::Result;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use measure::Digest;
-use protocol::{Ack, Batch};
+use protocol::{Ack, Batch, Claim, Hello, Owner, Revision, SentOrder, StreamId, Wanted, Welcome};
 use serde::{Deserialize, Serialize};
-use store::{Origin, Store};
+use store::{Key, Store};
 
-const CURSOR: &str = "cursor";
+const CURSOR: Key<Cursor> = Key::new("cursor");
 const WANTED_AT_ONCE: u32 = 8;
 const ORDERS_AT_ONCE: usize = 50;
+/// No more orders join an answer once it holds this much, so that it stays within a body's limit.
+const ORDER_BYTES_AT_ONCE: usize = 100_000;
 
 /// How far a replica has followed its unit.
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
-    stream: String,
-    revision: i64,
+    stream: StreamId,
+    revision: Revision,
     /// Streams that another has taken over from.
-    retired: Vec<String>,
+    retired: Vec<StreamId>,
+}
+
+impl Cursor {
+    fn has_followed(&self, stream: &StreamId) -> bool {
+        stream.is_well_formed() && (self.stream == *stream || self.retired.contains(stream))
+    }
+}
+
+/// What became of a batch.
+#[derive(Default)]
+struct Reached {
+    /// None if its stream is new, and must read the history first.
+    revision: Option<Revision>,
+    obstacle: Option<String>,
+}
+
+pub(crate) async fn greet(State(app): State<App>, Sender(unit): Sender, body: Bytes) -> Reply<Vec<u8>> {
+    app.work(move |app| Ok(protocol::pack(&app.welcome(&unit, &body)?))).await
 }
 
 pub(crate) async fn receive(State(app): State<App>, Sender(unit): Sender, body: Bytes) -> Reply<Vec<u8>> {
-    app.work(move |app| protocol::pack(&app.hub.receive(&unit, &body)?)).await
+    app.work(move |app| Ok(protocol::pack(&app.receive(&unit, &body)?))).await
 }
 
 /// Gives a restored or re-flashed unit its own data back.
 pub(crate) async fn give_back(State(app): State<App>, Sender(unit): Sender, Path(after): Path<i64>) -> Reply<Vec<u8>> {
-    app.work(move |app| protocol::pack(&app.hub.replica(unit.id)?.page(after)?)).await
+    app.work(move |app| Ok(protocol::pack(&app.hub.replica(unit.id)?.history(Revision(after))?))).await
 }
 
-impl Hub {
-    fn receive(&self, unit: &Unit, body: &[u8]) -> Result<Ack> {
-        let (batch, store): (Batch, _) = (protocol::unpack(body).map_err(crate::error::bad)?, self.replica(unit.id)?);
-        let revision = store.transaction(|| follow(&store, &batch))?;
-        batch.answers.iter().take(ORDERS_AT_ONCE).try_for_each(|answer| self.record_answer(unit.id, answer))?;
-        self.execute("UPDATE units SET heard_at = ? WHERE id = ?", [now(), unit.id])?;
-        // A summary reads the whole season, so a backlog gets one only at its end.
-        if !batch.more && batch.page.upto > batch.page.after {
-            self.summarise(unit, &store)?;
-        }
-        let wanted = store
-            .wanted_pictures(WANTED_AT_ONCE)?
-            .into_iter()
-            .map(|picture| (picture.name(), self.partial_bytes(unit.id, &picture.name())));
-        Ok(Ack {
-            batch_digest: Digest::of(body),
-            revision,
-            photo_count: store.photo_count()?,
-            unix_time: now(),
-            orders: self.orders(unit.id, false)?.into_iter().take(ORDERS_AT_ONCE).map(|state| state.order).collect(),
-            wanted: wanted.collect(),
+impl App {
+    fn welcome(&self, unit: &Unit, body: &[u8]) -> Result<Welcome> {
+        let hello: Hello = protocol::unpack(body).map_err(bad)?;
+        let cursor = self.hub.replica(unit.id)?.get(CURSOR)?.unwrap_or_default();
+        let owners = hello.claims.iter().map(|claim| Ok(self.owner(claim, unit, &cursor)?.into()));
+        Ok(Welcome {
+            request_digest: Digest::of(body).0.into(),
+            owners: owners.collect::<Result<_>>()?,
+            has_other_stream: cursor.stream.is_well_formed() && cursor.stream != hello.stream,
+            title: format!("{}, {}", unit.title(), unit.name),
         })
     }
+
+    fn owner(&self, claim: &Claim, unit: &Unit, cursor: &Cursor) -> Result<Owner> {
+        let holder = match &claim.token {
+            Some(digest) => self
+                .hub
+                .units_where("token = ?", [protocol::read_digest(digest).map_err(bad)?])?
+                .pop()
+                .map(|unit| unit.id),
+            None => None,
+        };
+        Ok(match holder {
+            Some(id) if id == unit.id => Owner::ThisUnit,
+            Some(_) => Owner::AnotherUnit,
+            None if claim.stream.as_ref().is_some_and(|stream| cursor.has_followed(stream)) => Owner::ThisUnit,
+            None => Owner::Unknown,
+        })
+    }
+
+    fn receive(&self, unit: &Unit, body: &[u8]) -> Result<Ack> {
+        let batch: Batch = protocol::unpack(body).map_err(bad)?;
+        let store = self.hub.replica(unit.id)?;
+        let reached = store.transaction(|| follow(&store, &batch))?;
+        {
+            batch.answers.iter().try_for_each(|answer| self.hub.record_answer(unit.id, answer))?;
+            if reached.revision.is_none() {
+                self.repeat_settings(unit)?;
+            }
+            self.hub.execute("UPDATE units SET heard_at = ? WHERE id = ?", (now(), unit.id))?;
+        }
+        if let Some(reason) = &reached.obstacle {
+            tracing::warn!("unit {} sent a record that cannot be stored: {reason:?}", unit.id);
+        }
+        // A summary reads the whole season, so a backlog gets one only at its end.
+        if batch.health.is_some() || (!batch.more && batch.upto > batch.after) {
+            self.hub.summarise(unit, &store)?;
+        }
+        Ok(Ack {
+            orders: self.next_orders(unit)?,
+            wanted: self.wanted_pictures(unit, &store)?,
+            request_digest: Digest::of(body).0.into(),
+            revision: reached.revision,
+            obstacle: reached.obstacle,
+            photo_count: self.hub.replica(unit.id)?.photo_count()?,
+            unix_time: now(),
+        })
+    }
+
+    /// A new card lacks the settings that the last one took. It gets them ahead of any that still wait.
+    fn repeat_settings(&self, unit: &Unit) -> Result<()> {
+        let sql = "UPDATE orders SET answered = 0 WHERE rowid = (
+                       SELECT max(rowid) FROM orders
+                       WHERE unit_id = ? AND answered AND refusal IS NULL AND request -> 'settings' IS NOT NULL)";
+        self.hub.execute(sql, [unit.id])?;
+        Ok(())
+    }
+
+    fn next_orders(&self, unit: &Unit) -> Result<Vec<SentOrder>> {
+        let mut orders = Vec::new();
+        let mut bytes = 0;
+        for order in self.hub.orders(unit.id, false)?.iter().map(|state| &state.order).take(ORDERS_AT_ONCE) {
+            if bytes > ORDER_BYTES_AT_ONCE {
+                break;
+            }
+            let sent = SentOrder::of(order);
+            bytes += sent.request.len();
+            orders.push(sent);
+        }
+        Ok(orders)
+    }
+
+    fn wanted_pictures(&self, unit: &Unit, store: &Store) -> Result<Vec<Wanted>> {
+        let wanted = |name: String| Wanted { bytes: self.hub.partial_bytes(unit.id, &name), name };
+        Ok(store.wanted_pictures(WANTED_AT_ONCE)?.iter().map(|picture| wanted(picture.name())).collect())
+    }
 }
 
-/// Applies the batch if it joins on to what the replica has, and returns the revision reached.
-fn follow(store: &Store, batch: &Batch) -> Result<Option<i64>> {
-    let mut cursor: Cursor = store.get(CURSOR)?.unwrap_or_default();
-    if cursor.stream != batch.stream {
-        if cursor.retired.contains(&batch.stream) {
-            return Err(refusal(
-                StatusCode::CONFLICT,
-                "another card has taken over this token; enrol this unit on its own",
-            ));
-        } else if !batch.merged && store.photo_count()? > 0 {
-            return Ok(None);
-        }
-        cursor.retired.push(std::mem::replace(&mut cursor.stream, batch.stream.clone()));
-        cursor.revision = 0;
+/// Applies as much of the batch as joins on to what the replica has, and can be stored whole.
+fn follow(store: &Store, batch: &Batch) -> Result<Reached> {
+    if !batch.stream.is_well_formed() {
+        return Err(bad("the batch names no stream"));
     }
+    let mut cursor = store.get(CURSOR)?.unwrap_or_default();
+    if cursor.retired.contains(&batch.stream) {
+        return Err(refusal(
+            axum::http::StatusCode::CONFLICT,
+            "another card has taken over this token; enrol this unit on its own",
+        ));
+    }
+    if let Some(health) = &batch.health {
+        store.follow_health(health)?;
+    }
+    if cursor.stream != batch.stream {
+        if !batch.merged {
+            return Ok(Reached::default());
+        }
+        let earlier = std::mem::replace(&mut cursor.stream, batch.stream.clone());
+        cursor.retired.push(earlier);
+        cursor.revision = Revision::START;
+    }
+    let mut obstacle = None;
     // A gap means that the hub was restored from a backup; the answer sends the unit back to fill it.
-    if batch.page.after <= cursor.revision && batch.page.upto >= batch.page.after {
-        store.apply(&batch.page.records, Origin::Unit).map_err(rejected)?;
-        cursor.revision = batch.page.upto;
+    if batch.after <= cursor.revision && batch.after <= batch.upto {
+        obstacle = store.follow(&batch.changes)?;
+        cursor.revision = obstacle.as_ref().map_or(batch.upto, |obstacle| obstacle.revision.previous());
     }
     store.set(CURSOR, &cursor)?;
-    Ok(Some(cursor.revision))
+    Ok(Reached { revision: Some(cursor.revision), obstacle: obstacle.map(|obstacle| obstacle.reason) })
 }

@@ -146,7 +146,7 @@ impl Hub {
         let (store, note) = (self.replica(unit.id)?, StoredNote::new(note));
         store.transaction(|| {
             store.add_note(&note).map_err(rejected)?;
-            self.order(unit.id, &Request::Note(note))
+            self.order(unit.id, &Request::Note(note.into()))
         })?;
         self.summarise(unit, &store)
     }
@@ -159,13 +159,17 @@ impl Hub {
             .rows(sql, params![unit, with_answered], |row| <(String, String, bool, Option<String>)>::try_from(row))?;
         rows.into_iter()
             .map(|(id, request, answered, refusal)| {
-                Ok(OrderState { order: Order { id, request: serde_json::from_str(&request)? }, answered, refusal })
+                Ok(OrderState {
+                    order: Order { id: id.into(), request: serde_json::from_str(&request)? },
+                    answered,
+                    refusal,
+                })
             })
             .collect()
     }
 
     pub(crate) fn record_answer(&self, unit: i64, answer: &Answer) -> Result<()> {
         let sql = "UPDATE orders SET answered = 1, refusal = substr(?, 1, 2000) WHERE id = ? AND unit_id = ?";
-        self.execute(sql, params![answer.refusal, answer.order, unit]).map(drop)
+        self.execute(sql, params![answer.refusal, answer.order.as_str(), unit]).map(drop)
     }
 }

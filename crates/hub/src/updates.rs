@@ -14,14 +14,14 @@ const PIECE_BYTES: u64 = 128 << 10;
 
 impl Hub {
     pub fn send_update(&self, file: &[u8], units: &[i64]) -> Result<()> {
-        let update = Update { digest: Digest::of(file).to_string(), bytes: file.len() as u64 };
+        let update = Update { digest: Digest::of(file), bytes: file.len() as u64 };
         let known = self.units()?;
         if let Some(unknown) = units.iter().find(|id| known.iter().all(|unit| unit.id != **id)) {
             return Err(bad(format!("there is no unit {unknown}")));
         }
         let mut partial = tempfile::NamedTempFile::new_in(self.folder.join("updates"))?;
         partial.write_all(file)?;
-        partial.persist(self.folder.join("updates").join(&update.digest))?.sync_all()?;
+        partial.persist(self.folder.join("updates").join(update.digest.to_string()))?.sync_all()?;
         units.iter().try_for_each(|&unit| self.order(unit, &Request::Update(update.clone())))
     }
 }
@@ -32,9 +32,9 @@ pub(crate) async fn piece(
     Path((digest, offset)): Path<(String, u32)>,
 ) -> Reply<Vec<u8>> {
     let read = app.work(move |app| {
-        let update = Some(Update { digest, bytes: 1 }).filter(Update::is_well_formed).ok_or_else(not_found)?;
+        let digest: Digest = digest.parse().map_err(|_| not_found())?;
         let mut file =
-            std::fs::File::open(app.hub.folder.join("updates").join(update.digest)).map_err(|_| not_found())?;
+            std::fs::File::open(app.hub.folder.join("updates").join(digest.to_string())).map_err(|_| not_found())?;
         let mut piece = Vec::new();
         file.seek(SeekFrom::Start(offset.into()))?;
         file.take(PIECE_BYTES).read_to_end(&mut piece)?;

@@ -37,6 +37,12 @@ impl From<serde_json::Error> for Error {
     }
 }
 
+impl From<protocol::Error> for Error {
+    fn from(error: protocol::Error) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
 /// Returns `Error::Refused` with this message unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {

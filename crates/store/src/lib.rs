@@ -6,25 +6,31 @@ mod database;
 mod error;
 mod fruit_notes;
 mod journal;
+mod keys;
 mod notes;
 mod photos;
 mod pictures;
+mod records;
+mod replication;
 mod seasons;
 mod sighting;
 mod stamps;
 mod state;
 mod tracking;
+mod transfer;
 
 pub use database::{connect, copy_database};
 pub use error::{Error, Result};
 pub use fruit_notes::{FruitNotes, Named};
-pub use journal::{Origin, Page, Record};
+pub use journal::{Page, Subject};
+pub use keys::Key;
 pub use notes::{Entry, StoredNote};
 pub use photos::{Photo, Time};
 pub use pictures::{Picture, PictureKind, SHEET_CELL_PX, SHEET_COLUMNS, SHEET_CONTEXT, SHEET_FRUIT};
+pub use replication::Obstacle;
 pub use sighting::Sighting;
 pub use stamps::Stamp;
-pub use state::{Checkup, Fault, Finding, Health, Profile};
+pub use state::{CHECKUP, Checkup, Fault, Finding, HEALTH, Health, PROFILE, Profile};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use std::path::Path;
@@ -34,6 +40,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/1-schema.sql"),
     include_str!("../migrations/2-sightings.sql"),
     include_str!("../migrations/3-entries.sql"),
+    include_str!("../migrations/4-journal.sql"),
 ];
 
 pub struct Store {
@@ -43,6 +50,11 @@ pub struct Store {
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         Ok(Self { db: connect(path, MIGRATIONS)? })
+    }
+
+    #[cfg(test)]
+    fn in_memory() -> Self {
+        Self::open(Path::new(":memory:")).unwrap()
     }
 
     /// Runs `change` as one durable transaction, or as part of the one that is open.

@@ -75,7 +75,7 @@ impl Store {
                 let day_before = Day::of(date) - 1;
                 self.mark_stale(i64::from(day_before.number()) * measure::SECONDS_A_DAY)?;
             }
-            self.log("note", &stored.id)
+            self.log(crate::Subject::Note(stored.id.clone()))
         })
     }
 

@@ -273,7 +273,7 @@ impl Store {
             ])?;
         }
         self.write_view(id, links)?;
-        self.log("photo", &digest.to_string())
+        self.log(crate::Subject::Photo(*digest))
     }
 
     fn write_view(&self, id: i64, links: Option<&Links>) -> Result<()> {
@@ -306,7 +306,7 @@ impl Store {
         for (number, position) in fruit.iter().zip(0u32..) {
             update.execute(params![number, id, position])?;
         }
-        self.log("links", &digest.to_string())?;
+        self.log(crate::Subject::Links(digest))?;
         Ok(old_day)
     }
 }

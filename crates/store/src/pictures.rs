@@ -22,10 +22,14 @@ pub enum PictureKind {
 }
 
 impl PictureKind {
-    const ALL: [Self; 3] = [Self::Preview, Self::Sheet, Self::Original];
+    pub const ALL: [Self; 3] = [Self::Preview, Self::Sheet, Self::Original];
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["preview", "sheet", "original"][self as usize]
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
     }
 
     pub fn file_name(self, photo: Digest) -> String {
@@ -61,13 +65,17 @@ impl Store {
         self.atomically(|| {
             match self.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?, ?, ?, NULL)", values)? {
                 0 => Ok(()),
-                _ => self.log("picture", &picture.name()),
+                _ => self.log(crate::Subject::Picture(picture.name())),
             }
         })
     }
 
     pub fn picture(&self, name: &str) -> Result<Option<Picture>> {
         Ok(self.pictures_where("name = ?", [name])?.pop())
+    }
+
+    pub(crate) fn pictures_of(&self, photo: Digest) -> Result<Vec<Picture>> {
+        self.pictures_where("photo = ?", [photo])
     }
 
     /// On a hub: pictures not yet delivered, small kinds and newest first.

@@ -23,6 +23,12 @@ impl Store {
         self.execute(sql, params![stamp.boot, stamp.uptime, stamp.camera_time, photo]).map(drop)
     }
 
+    pub(crate) fn stamp(&self, photo: Digest) -> Result<Option<Stamp>> {
+        let sql = "SELECT boot, uptime, camera_time FROM stamps JOIN photos ON id = photo_id WHERE digest = ?";
+        let read = |row: &rusqlite::Row| Ok(Stamp { boot: row.get(0)?, uptime: row.get(1)?, camera_time: row.get(2)? });
+        Ok(self.rows(sql, [photo], read)?.pop())
+    }
+
     /// Dates the photos of `boot`, now known to have begun at `booted_at`. Undated photos of other
     /// boots are dated by the camera's own clock, if that ran on and falls between their dated neighbours.
     pub fn correct_times(&self, boot: &str, booted_at: i64, zone: &TimeZone) -> Result<()> {

@@ -1,21 +1,31 @@
-use crate::Result;
-use crate::Store;
+use crate::{Key, Result, Store};
 use growth::Block;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-/// The keys that travel to the hub. They are JSON on the way too, so fields can be added freely.
-pub(crate) const UPLOADED: [&str; 3] = ["profile", "health", "checkup"];
+// These travel to the hub, as JSON, so fields that have defaults can be added freely.
+pub const PROFILE: Key<Profile> = Key::uploaded("profile");
+pub const HEALTH: Key<Health> = Key::uploaded("health");
+pub const CHECKUP: Key<Checkup> = Key::uploaded("checkup");
 
 /// The settings that a report needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Profile {
+    #[serde(deserialize_with = "known_settings")]
     pub block: Block,
     /// An IANA name; None is UTC.
     pub time_zone: Option<String>,
     /// Whether the photos are drawn, not real.
     pub simulated: bool,
+}
+
+/// In a settings file an unknown key is a slip. From a unit it is a setting of a later version, to be passed over.
+fn known_settings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Block, D::Error> {
+    let mut settings = serde_json::Map::deserialize(deserializer)?;
+    let known = serde_json::to_value(Block::default()).map_err(D::Error::custom)?;
+    settings.retain(|key, _| known.get(key).is_some());
+    serde_json::from_value(settings.into()).map_err(D::Error::custom)
 }
 
 impl Profile {
@@ -92,35 +102,11 @@ pub struct Finding {
 }
 
 impl Store {
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.get_json(key)?.map(|json| serde_json::from_str(&json)).transpose()?)
-    }
-
-    pub(crate) fn get_json(&self, key: &str) -> Result<Option<String>> {
-        self.value("SELECT value FROM state WHERE key = ?", [key])
-    }
-
-    /// Writes nothing if the value is as it was.
-    pub fn set<T: Serialize>(&self, key: &str, value: &T) -> Result<()> {
-        let json = serde_json::to_string(value)?;
-        if self.get_json(key)?.as_ref() == Some(&json) {
-            return Ok(());
-        }
-        self.atomically(|| {
-            self.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", [key, &json])?;
-            if UPLOADED.contains(&key) { self.log("state", key) } else { Ok(()) }
-        })
-    }
-
-    pub fn remove(&self, key: &str) -> Result<()> {
-        self.execute("DELETE FROM state WHERE key = ?", [key]).map(drop)
-    }
-
     pub fn profile(&self) -> Result<Profile> {
-        Ok(self.get("profile")?.unwrap_or_default())
+        Ok(self.get(PROFILE)?.unwrap_or_default())
     }
 
     pub fn health(&self) -> Result<Option<Health>> {
-        self.get("health")
+        self.get(HEALTH)
     }
 }

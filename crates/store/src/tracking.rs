@@ -8,9 +8,9 @@ use measure::{Day, FruitId, SeasonId};
 use rusqlite::params;
 use std::collections::BTreeSet;
 
-const METHOD: &str = "tracker";
+const METHOD: crate::Key<Method> = crate::Key::new("tracker");
 /// Photos from this Unix time on need tracking again.
-const STALE_FROM: &str = "stale_from";
+const STALE_FROM: crate::Key<i64> = crate::Key::new("stale_from");
 
 impl Store {
     /// Stores a photo and tracks it. One that is older than the latest waits for `catch_up`.

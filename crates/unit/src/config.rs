@@ -250,7 +250,7 @@ impl Config {
             "storage.originals_gb must be 0 or more, and keep_free_mb at most 4000"
         );
         if let Some(hub) = &self.hub {
-            crate::link::check_address(&hub.url).context("hub.url")?;
+            check_address(&hub.url).context("hub.url")?;
             hub.update_key.as_deref().map(crate::update::release::public_key).transpose().context("hub.update_key")?;
             ensure!(
                 !hub.token.is_empty() && hub.token.bytes().all(|byte| byte.is_ascii_graphic()),
@@ -312,4 +312,19 @@ fn quote_dates(value: &mut Value) {
         Value::Table(table) => table.iter_mut().for_each(|(_, value)| quote_dates(value)),
         _ => {}
     }
+}
+
+/// Tokens and passwords never cross a network in the clear.
+pub fn check_address(url: &url::Url) -> Result<()> {
+    let loopback = match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    ensure!(
+        url.scheme() == "https" || (url.scheme() == "http" && loopback),
+        "it must start with https://; plain HTTP is only for this machine"
+    );
+    Ok(())
 }

@@ -3,7 +3,7 @@ use anyhow::{Result, ensure};
 use std::path::Path;
 use std::time::Instant;
 use store::Store;
-use unit::upload::{Progress, start_new_stream};
+use unit::upload::Progress;
 
 const UNITS: usize = 1000;
 const FRUIT: u32 = 150;
@@ -28,7 +28,8 @@ pub fn deliver(folder: &Path) -> Result<()> {
                 let store = Store::open(":memory:".as_ref()).unwrap();
                 add_day(&store, 60);
                 for (_, token) in share.iter() {
-                    start_new_stream(&store).and_then(|()| server.upload(&store, token)).unwrap();
+                    unit::custody::reassign(&store, &server.settings(token)).unwrap();
+                    server.upload(&store, token).unwrap();
                 }
             });
         }
@@ -43,7 +44,7 @@ pub fn deliver(folder: &Path) -> Result<()> {
             "unit {id} differs from what was sent"
         );
     }
-    day.set("upload", &Progress::default())?;
+    Progress::default().save(&day)?;
     server.upload(&day, &enrol(UNITS + 1)?.1)?;
     println!(
         "no row was lost or doubled; a day's measurements are {} KB, framing included",

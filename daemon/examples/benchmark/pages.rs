@@ -25,7 +25,7 @@ pub fn time(folder: &Path, data: &[Data]) -> Result<()> {
     for Data { name, folder, last_day } in data {
         let (id, token) = hub.add_unit("Farm", "Block", name)?;
         let store = Store::open(&folder.join(store::FILE_NAME))?;
-        println!("upload of {name} at once: {:.1?}", median_time(1, || server.upload(&store, &token).map(drop))?);
+        println!("upload of {name} at once: {:.1?}", median_time(1, || Ok(server.upload(&store, &token).map(drop)?))?);
         for page in ["", "/entries", "/technician", "/download/pdf"] {
             time(&format!("/units/{id}{page}?date={last_day}"), name)?;
         }

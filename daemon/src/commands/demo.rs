@@ -34,7 +34,7 @@ pub struct Args {
 struct NoOrders;
 
 impl Host for NoOrders {
-    fn obey(&mut self, _: &protocol::Order) -> Result<Option<String>> {
+    fn obey(&mut self, _: &protocol::Order) -> store::Result<Option<String>> {
         Ok(Some("this is a demo".into()))
     }
 }
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<()> {
             harvest: Some(simulate::date_of(Orchard::DAYS)),
             ..Block::default()
         };
-        store.set("profile", &Profile { block, simulated: true, ..Profile::default() })?;
+        store.set(store::PROFILE, &Profile { block, simulated: true, ..Profile::default() })?;
         drawn = simulate::draw(
             orchard,
             (0..=LAST_DAY).filter(|day| day % 5 == 0 || *day > LAST_DAY - 5),
@@ -119,13 +119,10 @@ fn upload(folder: &Folder, store: &Store) -> Result<Store> {
     let hub = hub::Hub::open(&hub_folder)?;
     let (unit, token) = hub.add_unit("Demo farm", "Demo block", "demo")?;
     let server = hub::Server::bind(hub, hub::Options::loopback())?;
-    let mut link = Https::new(
-        &config::Hub::new(server.link("").parse()?, token),
-        jiff::Timestamp::now().as_second(),
-        runtime.handle().clone(),
-    )?;
+    let settings = config::Hub::new(server.link("").parse()?, token);
+    let now = jiff::Timestamp::now();
+    let mut link = Https::new(&settings, now, runtime.handle().clone())?;
     runtime.spawn(server.serve());
-    Contact { store, folder, link: &mut link, month: String::new(), monthly_bytes: f64::MAX, with_pictures: true }
-        .run(&mut NoOrders)?;
+    Contact { store, folder, link: &mut link, hub: &settings, now, with_pictures: true }.run(&mut NoOrders)?;
     hub::Hub::open(&hub_folder)?.replica(unit)
 }

@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     args.picture.iter().zip(&found.picture).try_for_each(|(file, jpeg)| write_whole(file, jpeg))?;
     // The daemon takes it to the hub at its next contact.
-    store.iter().try_for_each(|store| store.set("checkup", &found.checkup))?;
+    store.iter().try_for_each(|store| store.set(store::CHECKUP, &found.checkup))?;
     let failed = found.checkup.findings.iter().filter(|finding| !finding.ok).count();
     ensure!(failed == 0, "{failed} of {} checks failed", found.checkup.findings.len());
     Ok(())

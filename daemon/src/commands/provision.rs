@@ -142,7 +142,7 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    unit::link::check_address(&args.hub).context("--hub")?;
+    unit::config::check_address(&args.hub).context("--hub")?;
     let (units, tables): (Vec<_>, Vec<_>) = args.units()?.into_iter().unzip();
     let (folders, mut seen): (Vec<_>, _) =
         (units.iter().map(|unit| args.folder(unit)).collect(), std::collections::HashSet::new());
@@ -177,7 +177,7 @@ pub fn run(args: Args) -> Result<()> {
         config::Hub { ca_file: args.ca_file, ..config::Hub::new(args.hub, "none".into()) },
     );
     let request = serde_json::to_vec(&Enrolment { admin: args.admin, password, renew: args.renew, units })?;
-    let answer = Https::new(&hub, jiff::Timestamp::now().as_second(), runtime.handle().clone())?.send(
+    let answer = Https::new(&hub, jiff::Timestamp::now(), runtime.handle().clone())?.send(
         reqwest::Method::POST,
         "enrol",
         request,

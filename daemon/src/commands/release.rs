@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<()> {
             }
             let release = Release { serial: jiff::Timestamp::now().as_millisecond(), files };
             let signed = release.signed(&String::from_utf8_lossy(&read(&key)?));
-            write_whole(&out, &signed.with_context(|| format!("cannot sign with {}", key.display()))?)
+            Ok(write_whole(&out, &signed.with_context(|| format!("cannot sign with {}", key.display()))?)?)
         }
     }
 }

@@ -12,6 +12,9 @@ use unit::folder::{Folder, file_name};
 use unit::pipeline::{Pipeline, Shot, camera_digest, photos_under, with_nir};
 use vision::{Exif, Photo};
 
+/// As the last run had them.
+const ANALYSIS: store::Key<unit::config::Analysis> = store::Key::new("analysis");
+
 /// Run a folder of one camera's photos through the daemon's pipeline. A second run adds only what is new
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
     let config = args.config.as_deref().map(Config::read).transpose()?;
     let files = photos_in(&args.photo_dir, &args.data)?;
     let remembered = match Folder::at(&args.data).database() {
-        database if config.is_none() && database.exists() => Store::open(&database)?.get("analysis")?,
+        database if config.is_none() && database.exists() => Store::open(&database)?.get(ANALYSIS)?,
         _ => None,
     };
     let mut analysis = args
@@ -49,12 +52,12 @@ pub fn run(args: Args) -> Result<()> {
     let (folder, _lock) = Folder::claim(&args.data)?;
     let store = Store::open(&folder.database())?;
     if let Some(config) = &config {
-        store.set("profile", &config.profile())?;
+        store.set(store::PROFILE, &config.profile())?;
     } else if store.photo_count()? == 0 {
         let block = growth::Block { crop: pipeline.crop(), ..Default::default() };
-        store.set("profile", &store::Profile { block, ..Default::default() })?;
+        store.set(store::PROFILE, &store::Profile { block, ..Default::default() })?;
     }
-    store.set("analysis", &unit::config::Analysis { threads: None, ..analysis.clone() })?;
+    store.set(ANALYSIS, &unit::config::Analysis { threads: None, ..analysis.clone() })?;
     store.use_tracker(analysis.tracker)?;
     if args.retrack {
         store.mark_stale(i64::MIN)?;

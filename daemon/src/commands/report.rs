@@ -41,5 +41,5 @@ pub(super) fn write(folder: &Folder, store: &Store, date: Date, units: Option<Un
     let report = Report::new(store, date, units, "Orchard")?;
     let read = |name: String| std::fs::read(folder.pictures().join(&name)).ok().map(|jpeg| (name, jpeg));
     let pictures: Pictures = report.picture_names(format).into_iter().filter_map(read).collect();
-    write_whole(file, &report.render(format, &pictures)?)
+    Ok(write_whole(file, &report.render(format, &pictures)?)?)
 }

@@ -69,5 +69,5 @@ pub fn run(args: Args) -> Result<()> {
     orchard.drops().try_for_each(|(fruit, day)| writeln!(drops, "{fruit},{}", date_of(day)))?;
     [("truth.csv", truth), ("drops.csv", drops)]
         .iter()
-        .try_for_each(|(name, text)| unit::folder::write_whole(&args.out.join(name), text.as_bytes()))
+        .try_for_each(|(name, text)| Ok(unit::folder::write_whole(&args.out.join(name), text.as_bytes())?))
 }

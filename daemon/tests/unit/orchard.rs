@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use store::{Photo, Sighting, Store, Time};
 use unit::folder::Folder;
 use unit::link::Https;
-use unit::upload::{Contact, Host};
+use unit::upload::{self, Contact, Host, Outcome};
 
 /// 1 May 2026.
 pub const SPRING: i64 = 1_777_593_600;
@@ -79,7 +79,7 @@ pub struct Loopback {
 struct Deaf;
 
 impl Host for Deaf {
-    fn obey(&mut self, _: &protocol::Order) -> anyhow::Result<Option<String>> {
+    fn obey(&mut self, _: &protocol::Order) -> store::Result<Option<String>> {
         Ok(None)
     }
 }
@@ -99,21 +99,24 @@ impl Loopback {
         hub::Hub::open(&self.folder).unwrap()
     }
 
-    pub fn link(&self, token: &str) -> Https {
-        Https::new(&unit::config::Hub::new(self.url.clone(), token.into()), SPRING, self.runtime.handle().clone())
-            .unwrap()
+    pub fn settings(&self, token: &str) -> unit::config::Hub {
+        unit::config::Hub::new(self.url.clone(), token.into())
     }
 
-    pub fn upload(&self, store: &Store, token: &str) -> anyhow::Result<bool> {
-        let folder = Folder::at(Path::new("/nonexistent"));
-        Contact {
+    pub fn link(&self, token: &str) -> Https {
+        Https::new(&self.settings(token), jiff::Timestamp::now(), self.runtime.handle().clone()).unwrap()
+    }
+
+    /// Returns whether nothing is left to send.
+    pub fn upload(&self, store: &Store, token: &str) -> Result<bool, upload::Error> {
+        let contact = Contact {
             store,
-            folder: &folder,
+            folder: &Folder::at(Path::new("/nonexistent")),
             link: &mut self.link(token),
-            month: String::new(),
-            monthly_bytes: 1e12,
+            hub: &unit::config::Hub { monthly_mb: f64::MAX, ..self.settings(token) },
+            now: jiff::Timestamp::now(),
             with_pictures: true,
-        }
-        .run(&mut Deaf)
+        };
+        Ok(contact.run(&mut Deaf)? == Outcome::Done)
     }
 }

@@ -120,15 +120,17 @@ struct PoorLink {
 }
 
 impl Link for PoorLink {
-    fn send(&mut self, method: reqwest::Method, path: &str, body: Vec<u8>) -> Result<Vec<u8>> {
+    fn send(&mut self, method: reqwest::Method, path: &str, body: Vec<u8>) -> Result<Vec<u8>, unit::link::Error> {
         if self.portal {
             return Ok(b"<html>Top up your SIM</html>".to_vec());
         }
         let answer = self.real.send(method, path, body)?;
         self.requests.set(self.requests.get() + 1);
-        ensure!(!self.loses_answers || self.requests.get().is_multiple_of(3), "the answer was lost");
+        if self.loses_answers && !self.requests.get().is_multiple_of(3) {
+            return Err(unit::link::Error::Broken("the answer was lost".into()));
+        }
         if path == "sync" {
-            protocol::pack(&Ack { unix_time: self.now, ..protocol::unpack(&answer)? })
+            Ok(protocol::pack(&Ack { unix_time: self.now, ..protocol::unpack(&answer).unwrap() }))
         } else {
             Ok(answer)
         }

@@ -11,7 +11,7 @@ use axum::response::Redirect;
 use maud::html;
 use measure::Day;
 use protocol::Request;
-use store::{Checkup, PictureKind};
+use store::PictureKind;
 
 pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit) -> Reply<Page> {
     let page = app.work(move |app| {
@@ -37,7 +37,7 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit) -> Re
             }
             section.card {
                 h2 { "Check-up" }
-                @if let Some(checkup) = store.get::<Checkup>("checkup")? {
+                @if let Some(checkup) = store.get(store::CHECKUP)? {
                     p.muted { (when(checkup.at)) }
                     @if let Some(picture) = &checkup.picture {
                         img src=(report::jpeg_address(picture)) alt="The test shot, with fruit outlined" width="100%";

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::{Timestamp, tz::TimeZone};
 use store::{Store, Time};
 
-const BOOTS: &str = "boots";
+const BOOTS: store::Key<Vec<(String, i64, Source)>> = store::Key::new("boots");
 const BOOTS_KEPT: usize = 200;
 /// 1 January 2026: no true time is earlier.
 const EARLIEST: i64 = 1_767_225_600;

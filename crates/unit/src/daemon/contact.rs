@@ -2,9 +2,8 @@
 
 use super::clock::Source;
 use super::{Recovery, Unit, World};
-use crate::link::Refused;
 use crate::power::Level;
-use crate::upload::{Contact, Host};
+use crate::upload::{self, Contact, Host, Outcome};
 use anyhow::Result;
 use protocol::Order;
 use store::Store;
@@ -20,13 +19,32 @@ struct Caller<'a> {
     began: i64,
 }
 
+fn of_store(error: anyhow::Error) -> store::Error {
+    error.downcast().unwrap_or_else(|error| store::Error::Unreadable(error.to_string()))
+}
+
 impl Host for Caller<'_> {
-    fn hub_time(&mut self, unix: i64) -> Result<()> {
-        self.unit.learn_time(self.world, Source::Hub, unix)
+    fn hub_time(&mut self, time: jiff::Timestamp) -> store::Result<()> {
+        self.unit.learn_time(self.world, Source::Hub, time.as_second()).map_err(of_store)
     }
 
-    fn obey(&mut self, order: &Order) -> Result<Option<String>> {
-        self.unit.obey(self.world, order)
+    fn obey(&mut self, order: &Order) -> store::Result<Option<String>> {
+        self.unit.obey(self.world, order).map_err(of_store)
+    }
+
+    fn monthly_mb(&self) -> Option<f64> {
+        self.unit.config.hub.as_ref().map(|hub| hub.monthly_mb)
+    }
+
+    fn is_card(&self) -> bool {
+        true
+    }
+
+    fn start_afresh(&mut self, notice: &str) -> store::Result<()> {
+        self.unit.health.faults.clear();
+        self.unit.health.last_upload = None;
+        self.unit.fault(self.world, notice.into());
+        self.unit.apply_settings(self.world).map_err(of_store)
     }
 
     fn may_go_on(&mut self) -> bool {
@@ -40,7 +58,9 @@ impl Unit {
         let every = self.config.hub.as_ref().map_or(LONGEST_RETRY, |hub| hub.every.as_secs());
         let (mut finished, mut refused) = (false, false);
         let reached = self.attempt(world, |unit, world| {
-            finished = unit.call_hub(world).inspect_err(|error| refused = error.is::<Refused>())?;
+            finished = unit
+                .call_hub(world)
+                .inspect_err(|error| refused = error.downcast_ref().is_some_and(upload::Error::hub_answered))?;
             unit.health.last_upload = Some(unit.now(world));
             Ok(())
         })?;
@@ -89,10 +109,13 @@ impl Unit {
             store: &store,
             folder: &folder,
             link: link.as_mut(),
-            month: now.strftime("%Y-%m").to_string(),
-            monthly_bytes: hub.monthly_mb * 1e6,
+            hub: &hub,
+            now,
             with_pictures: self.level == Level::Normal,
         };
-        contact.run(&mut Caller { began: world.uptime(), unit: self, world })
+        match contact.run(&mut Caller { began: world.uptime(), unit: self, world }) {
+            Err(upload::Error::Store(error)) => Err(error.into()),
+            outcome => Ok(outcome? != Outcome::More),
+        }
     }
 }

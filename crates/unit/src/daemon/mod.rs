@@ -32,8 +32,8 @@ const BOOT_SECONDS: i64 = 180;
 const SHORTEST_SLEEP: i64 = 20 * 60;
 const FLAT_BATTERY_SLEEP: i64 = 3 * 3600;
 /// State keys. The first holds when a trial alarm is to ring; the second, that one did wake the board.
-pub const WAKE_TRIAL: &str = "wake_trial";
-pub const WAKE_VERIFIED: &str = "wake_verified";
+pub const WAKE_TRIAL: store::Key<i64> = store::Key::new("wake_trial");
+pub const WAKE_VERIFIED: store::Key<bool> = store::Key::new("wake_verified");
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Task {
@@ -98,6 +98,9 @@ impl Unit {
         unit.attempt(world, |unit, _| unit.updates.forget_rollback())?;
         // A full disk must not stop the unit from starting: it is what frees space.
         unit.attempt(world, |unit, world| unit.make_room(world).map(drop))?;
+        if let Some(hub) = &own_config.hub {
+            unit.attempt(world, |unit, _| Ok(crate::custody::note_token(&unit.store, folder, hub)?))?;
+        }
         unit.attempt(world, Self::apply_settings)?;
         unit.attempt(world, Self::read_clock)?;
         unit.attempt(world, Self::conclude_wake_trial)?;
@@ -209,7 +212,7 @@ impl Unit {
             photos_to_analyse: self.folder.waiting().len() as u32,
             ..self.health.clone()
         };
-        Ok(self.store.set("health", &self.health)?)
+        Ok(self.store.set(store::HEALTH, &self.health)?)
     }
 
     fn read_battery(&mut self, world: &mut dyn World) -> Result<()> {
@@ -273,10 +276,10 @@ impl Unit {
 
     fn back_up(&mut self, world: &mut dyn World) -> Result<()> {
         let (now, photos) = (self.now(world).as_second(), self.store.photo_count()?);
-        let (last, photos_then): (i64, u32) = self.store.get("backup")?.unwrap_or_default();
+        let (last, photos_then): (i64, u32) = self.store.get(crate::keys::BACKUP)?.unwrap_or_default();
         if photos > photos_then && (now - last).abs() >= BACKUP_EVERY {
             self.folder.back_up(&self.store)?;
-            self.store.set("backup", &(now, photos))?;
+            self.store.set(crate::keys::BACKUP, &(now, photos))?;
         }
         Ok(())
     }

@@ -2,14 +2,13 @@
 
 use super::{Unit, World};
 use crate::folder::Folder;
+use crate::keys::{ANSWERS, HUB_SETTINGS};
 use anyhow::{Context, Result};
 use measure::Digest;
 use protocol::{Answer, Order, Request};
 use store::{Picture, PictureKind, Store};
 
-const ANSWERS: &str = "answers";
 const ANSWERS_KEPT: usize = 200;
-const HUB_SETTINGS: &str = "hub_settings";
 
 /// Lists a photo's original, so that the hub asks for it.
 pub(super) fn offer_original(store: &Store, folder: &Folder, digest: Digest) -> Result<()> {
@@ -27,10 +26,10 @@ impl Unit {
             return Ok(earlier.refusal.clone());
         }
         let outcome = match &order.request {
-            Request::Note(note) => self.store.add_note(note).map_err(Into::into),
+            Request::Note(note) => self.store.add_note(&note.clone().into()).map_err(Into::into),
             Request::Original(digest) => offer_original(&self.store, &self.folder, *digest),
             Request::Checkup => {
-                self.store.set("checkup", &world.check_up(&self.config, &self.store)).map_err(Into::into)
+                self.store.set(store::CHECKUP, &world.check_up(&self.config, &self.store)).map_err(Into::into)
             }
             Request::Update(update) => self.accept_update(update),
             Request::Settings(text) => self
@@ -47,7 +46,8 @@ impl Unit {
             outcome => outcome.err().map(|error| format!("{error:#}")),
         };
         answers.push(Answer { order: order.id.clone(), refusal: refusal.clone() });
-        self.store.set(ANSWERS, &&answers[answers.len().saturating_sub(ANSWERS_KEPT)..])?;
+        answers.drain(..answers.len().saturating_sub(ANSWERS_KEPT));
+        self.store.set(ANSWERS, &answers)?;
         Ok(refusal)
     }
 
@@ -58,7 +58,7 @@ impl Unit {
             self.own_config.clone()
         });
         self.plan_shot(world);
-        self.store.set("profile", &self.config.profile())?;
+        self.store.set(store::PROFILE, &self.config.profile())?;
         self.store.use_tracker(self.config.analysis.tracker)?;
         Ok(self.store.catch_up()?)
     }

@@ -59,10 +59,10 @@ impl Unit {
     /// Returns whether there is room for another photo.
     pub(super) fn make_room(&mut self, world: &mut dyn World) -> Result<bool> {
         let (storage, free) = (&self.config.storage, world.free_bytes(&self.folder)?);
-        self.folder.make_room(
+        Ok(self.folder.make_room(
             (storage.originals_gb * 1e9) as u64,
             (u64::from(storage.keep_free_mb) * 1_000_000).saturating_sub(free),
-        )
+        )?)
     }
 
     /// Returns its warnings. Leaves move, so one quick retry is all that is worth making.

@@ -1,7 +1,7 @@
 //! Installing a downloaded update, and judging the one that is on trial.
 
 use super::{Unit, World};
-use crate::upload::WANTED_UPDATE;
+use crate::keys::WANTED_UPDATE;
 use anyhow::{Context, Result};
 use measure::Digest;
 use protocol::Update;
@@ -24,7 +24,7 @@ impl Unit {
     pub(super) fn accept_update(&mut self, update: &Update) -> Result<()> {
         self.update_key()?;
         anyhow::ensure!(update.is_well_formed(), "that is no update");
-        self.updates.tidy(&update.digest)?;
+        self.updates.tidy(&update.digest.to_string())?;
         Ok(self.store.set(WANTED_UPDATE, update)?)
     }
 
@@ -36,16 +36,13 @@ impl Unit {
         let Some(update) = self.store.get::<Update>(WANTED_UPDATE)?.filter(|_| self.trial.is_none()) else {
             return Ok(());
         };
-        let download = self.folder.updates().join(&update.digest);
+        let download = self.folder.updates().join(update.digest.to_string());
         if download.metadata().map_or(0, |file| file.len()) < update.bytes {
             return Ok(());
         }
         let file = std::fs::read(&download)?;
         std::fs::remove_file(download)?;
-        anyhow::ensure!(
-            Digest::of(&file).to_string() == update.digest,
-            "an update arrived damaged, and will be fetched again"
-        );
+        anyhow::ensure!(Digest::of(&file) == update.digest, "an update arrived damaged, and will be fetched again");
         self.store.remove(WANTED_UPDATE)?;
         // If the update changes the database and then fails, this copy is what the old program goes back to.
         self.folder.back_up(&self.store)?;
@@ -59,7 +56,7 @@ impl Unit {
             self.updates.end_trial(healthy)?;
             (self.trial, self.must_restart, self.next_contact) = (None, !healthy, world.uptime());
             if healthy {
-                self.updates.tidy(&self.store.get::<Update>(WANTED_UPDATE)?.unwrap_or_default().digest)?;
+                self.updates.tidy(&self.store.get::<Update>(WANTED_UPDATE)?.unwrap_or_default().digest.to_string())?;
             }
         }
         Ok(())

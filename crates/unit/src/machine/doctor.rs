@@ -128,13 +128,8 @@ impl Machine {
 
     fn examine_hub(&mut self, config: &Config) -> Result<String> {
         let Some(hub) = &config.hub else { return Ok("none is set, so measurements stay on this unit".into()) };
-        let answer = self.link(hub, self.system_time().unix)?.send(
-            reqwest::Method::GET,
-            &format!("journal/{}", i64::MAX),
-            Vec::new(),
-        );
-        answer
-            .and_then(|answer| protocol::unpack::<store::Page>(&answer))
+        let mut link = self.link(hub, self.system_time().unix)?;
+        crate::upload::greet(link.as_mut(), None)
             .map_err(|error| anyhow!("{error:#}. To mend: check hub.url, hub.token, the clock and the SIM's credit"))?;
         Ok(format!("{} knows this unit", hub.url))
     }

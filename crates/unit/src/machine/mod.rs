@@ -165,7 +165,7 @@ impl World for Machine {
     }
 
     fn link(&mut self, hub: &Hub, now: i64) -> Result<Box<dyn Link>> {
-        Ok(Box::new(Https::new(hub, now, self.runtime.clone())?))
+        Ok(Box::new(Https::new(hub, jiff::Timestamp::from_second(now)?, self.runtime.clone())?))
     }
 
     fn disconnect(&mut self) -> Result<()> {
