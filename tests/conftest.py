@@ -4,6 +4,7 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from harness import SHARED, Hub, Unit, orchardcam, rows, write_readings
 
@@ -46,6 +47,12 @@ def calibrated(data, photos, photo, tmp_path):
     truth = [row for row in rows((photos / "truth.csv").read_text()) if row["image"] == photo.name]
     orchardcam("calibrate", "--data", data, "--readings", write_readings(truth[:10], tmp_path / "readings.csv"))
     return data
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), chromium_sandbox=False)
 
 
 @pytest.fixture

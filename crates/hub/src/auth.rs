@@ -1,80 +1,166 @@
 //! Who is calling. A handler gets nothing without naming one of these extractors.
 
-use crate::accounts::{Pass, User};
-use crate::error::{Failure, Reply, not_found, refusal};
-use crate::server::App;
-use crate::{Unit, now};
-use anyhow::Result;
+use crate::app::App;
+use crate::cookies;
+use crate::error::{Error, Result};
+use crate::hub::Hub;
+use crate::passes::Pass;
+use crate::places::{Block, Farm};
+use crate::units::Unit;
+use crate::user::Role;
+pub(crate) use crate::user::User;
 use axum::extract::{FromRequestParts, Path};
-use axum::http::{HeaderMap, StatusCode, header, request::Parts};
+use axum::http::{HeaderMap, header, request::Parts};
 use axum::response::{IntoResponse, Redirect, Response};
-use measure::Digest;
+use jiff::civil::Date;
+use measure::Day;
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::{Mutex, PoisonError};
+use std::str::FromStr;
 
-pub(crate) const COOKIE: &str = "orchardcam";
+/// Why a caller gets no further.
+pub(crate) enum Rejection {
+    /// They come back to this path afterwards.
+    SignIn(String),
+    Refused(Error),
+}
+
+impl From<Error> for Rejection {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        match self {
+            Self::SignIn(path) => {
+                let next: String = url::form_urlencoded::byte_serialize(path.as_bytes()).collect();
+                Redirect::to(&format!("/sign-in?next={next}")).into_response()
+            }
+            Self::Refused(error) => error.into_response(),
+        }
+    }
+}
 
 fn bearer(headers: &HeaderMap) -> Option<String> {
     Some(headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?.trim().to_owned())
 }
 
-pub(crate) fn session(headers: &HeaderMap) -> Option<String> {
-    let mut cookies =
-        headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(';'));
-    cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).map(str::to_owned)
+fn pass(parts: &Parts) -> Option<(String, Pass)> {
+    // A key reads; only a signed-in person changes anything.
+    match bearer(&parts.headers).filter(|_| parts.method.is_safe()) {
+        Some(key) => Some((key, Pass::Key)),
+        None => Some((cookies::session(&parts.headers)?, Pass::Session)),
+    }
+}
+
+fn identify(hub: &Hub, token: &str, pass: Pass) -> Result<Option<User>> {
+    let Some(mut user) = hub.holder(token, pass)? else { return Ok(None) };
+    if user.is_administrator() {
+        user.alarms = hub.alarms()?;
+    }
+    Ok(Some(user))
 }
 
 impl FromRequestParts<App> for User {
-    type Rejection = Response;
+    type Rejection = Rejection;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Response> {
-        // A key reads; only a signed-in person changes anything.
-        let key = bearer(&parts.headers).filter(|_| parts.method.is_safe()).map(|key| (key, Pass::Key));
-        let pass = key.or_else(|| Some((session(&parts.headers)?, Pass::Session)));
-        let user = app
-            .work(move |app| pass.map_or(Ok(None), |(token, pass)| app.hub.holder(&token, pass)))
-            .await
-            .map_err(IntoResponse::into_response)?;
-        user.ok_or_else(|| match parts.uri.path() {
-            path if path.starts_with("/api/") => {
-                (StatusCode::UNAUTHORIZED, "sign in, or send an API key as a bearer token").into_response()
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Rejection> {
+        let user = match pass(parts) {
+            Some((token, pass)) => app.work(move |app| identify(&app.hub, &token, pass)).await?,
+            None => None,
+        };
+        match user {
+            Some(user) => Ok(Self { notice: cookies::notice(&parts.headers), ..user }),
+            None if parts.uri.path().starts_with("/api/") => {
+                Err(Error::Unauthorised("sign in, or send an API key as a bearer token".into()).into())
             }
-            path => Redirect::to(&format!(
-                "/sign-in?next={}",
-                url::form_urlencoded::byte_serialize(path.as_bytes()).collect::<String>()
-            ))
-            .into_response(),
-        })
+            None => Err(Rejection::SignIn(parts.uri.path().to_owned())),
+        }
+    }
+}
+
+async fn user_with(role: Role, parts: &mut Parts, app: &App) -> Result<User, Rejection> {
+    let user = User::from_request_parts(parts, app).await?;
+    if user.role >= role { Ok(user) } else { Err(Error::NotFound.into()) }
+}
+
+/// A technician or an administrator.
+pub(crate) struct Technician(pub User);
+
+impl FromRequestParts<App> for Technician {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Rejection> {
+        user_with(Role::Technician, parts, app).await.map(Self)
     }
 }
 
 pub(crate) struct Administrator(pub User);
 
 impl FromRequestParts<App> for Administrator {
-    type Rejection = Response;
+    type Rejection = Rejection;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Response> {
-        let user = User::from_request_parts(parts, app).await?;
-        if user.admin { Ok(Self(user)) } else { Err(Failure::from(not_found()).into_response()) }
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Rejection> {
+        user_with(Role::Administrator, parts, app).await.map(Self)
     }
 }
 
-/// The `{unit}` of the path, and a person who may see it.
+async fn id_in_path<T: FromStr>(name: &str, parts: &mut Parts) -> Result<T> {
+    let path = Path::<HashMap<String, String>>::from_request_parts(parts, &()).await;
+    path.ok().and_then(|path| path.get(name)?.parse().ok()).ok_or(Error::NotFound)
+}
+
+fn day_in_query(parts: &Parts) -> Option<Day> {
+    let (_, date) = url::form_urlencoded::parse(parts.uri.query()?.as_bytes()).find(|(key, _)| key == "date")?;
+    date.parse::<Date>().ok().map(Day::of)
+}
+
+/// The `{unit}` of the path, and a person who may see it. Of a moved unit's stays that they may see,
+/// it is the one that holds the query's `date`, or else the latest.
 pub(crate) struct Visit(pub User, pub Unit);
 
 impl FromRequestParts<App> for Visit {
-    type Rejection = Response;
+    type Rejection = Rejection;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Response> {
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Rejection> {
         let user = User::from_request_parts(parts, app).await?;
-        let path = Path::<HashMap<String, String>>::from_request_parts(parts, app)
-            .await
-            .map_err(IntoResponse::into_response)?;
-        let id = path.get("unit").and_then(|id| id.parse().ok());
-        let visit =
-            app.work(move |app| app.hub.unit_for(&user, id.ok_or_else(not_found)?).map(|unit| Self(user, unit)));
-        visit.await.map_err(IntoResponse::into_response)
+        let id = id_in_path("unit", parts).await?;
+        let day = day_in_query(parts);
+        let visit = app.work(move |app| {
+            let stays = app.hub.stays_for(&user, id)?;
+            let on_that_day = stays.into_iter().find(|stay| day.is_some_and(|day| stay.days().contains(&day)));
+            let unit = on_that_day.map_or_else(|| app.hub.unit_for(&user, id), Ok)?;
+            Ok(Self(user, unit))
+        });
+        Ok(visit.await?)
+    }
+}
+
+/// The `{block}` of the path, and a person who may see it.
+pub(crate) struct BlockVisit(pub User, pub Block);
+
+impl FromRequestParts<App> for BlockVisit {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Rejection> {
+        let user = User::from_request_parts(parts, app).await?;
+        let id = id_in_path("block", parts).await?;
+        Ok(app.work(move |app| app.hub.block_for(&user, id).map(|block| Self(user, block))).await?)
+    }
+}
+
+/// The `{farm}` of the path, and a person who may see it.
+pub(crate) struct FarmVisit(pub User, pub Farm);
+
+impl FromRequestParts<App> for FarmVisit {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Rejection> {
+        let user = User::from_request_parts(parts, app).await?;
+        let id = id_in_path("farm", parts).await?;
+        Ok(app.work(move |app| app.hub.farm_for(&user, id).map(|farm| Self(user, farm))).await?)
     }
 }
 
@@ -82,19 +168,23 @@ impl FromRequestParts<App> for Visit {
 pub(crate) struct Sender(pub Unit);
 
 impl FromRequestParts<App> for Sender {
-    type Rejection = Failure;
+    type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
-        let digest = Digest::of(bearer(&parts.headers).unwrap_or_default().as_bytes());
-        let unit = app.work(move |app| Ok(app.hub.units_where("token = ?", [digest])?.pop())).await?;
-        Ok(Self(unit.ok_or_else(|| refusal(StatusCode::UNAUTHORIZED, "this token is unknown or revoked"))?))
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let token = bearer(&parts.headers).unwrap_or_default();
+        match app.work(move |app| app.hub.unit_with_token(&token)).await? {
+            Some(unit) if unit.unconfirmed => Err(Error::Unconfirmed),
+            Some(unit) => Ok(Self(unit)),
+            None => Err(Error::Unauthorised("this token is unknown or revoked".into())),
+        }
     }
 }
 
-const ATTEMPT_WINDOW_SECONDS: i64 = 15 * 60;
-/// Failed attempts allowed in that time.
-const FOR_A_NAME: u32 = 8;
-const FROM_AN_ADDRESS: u32 = 40;
+/// The last address is the one that our own proxy added.
+fn forwarded_for(headers: &HeaderMap) -> Option<String> {
+    let list = headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?;
+    Some(list.rsplit(',').next()?.trim().to_owned())
+}
 
 impl App {
     /// A new session's token.
@@ -104,48 +194,16 @@ impl App {
         headers: &HeaderMap,
         name: String,
         password: String,
-    ) -> Reply<String> {
-        let forwarded = headers
-            .get_all("x-forwarded-for")
-            .iter()
-            .next_back()
-            .filter(|_| self.options.behind_proxy)
-            .and_then(|list| list.to_str().ok()?.rsplit(',').next());
-        let keys = [
-            format!("address {}", forwarded.map_or(peer.ip().to_string(), str::to_owned)),
-            format!("name {}", name.trim().to_lowercase()),
-        ];
-        self.attempts.take(&keys[0], FROM_AN_ADDRESS)?;
-        self.attempts.take(&keys[1], FOR_A_NAME)?;
-        let token = self.work(move |app| app.hub.sign_in(name.trim(), &password)).await?;
-        let token = token.ok_or_else(|| refusal(StatusCode::UNAUTHORIZED, "that name and password do not match"))?;
-        keys.iter().for_each(|key| self.attempts.give_back(key));
-        Ok(token)
-    }
-}
-
-/// Counts sign-in attempts. Each counts before its password is checked, so a burst cannot outrun the limit.
-#[derive(Default)]
-pub(crate) struct Attempts(Mutex<HashMap<String, (i64, u32)>>);
-
-impl Attempts {
-    pub fn take(&self, key: &str, allowed: u32) -> Result<()> {
-        let mut attempts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = now();
-        attempts.retain(|_, (since, _)| now - *since < ATTEMPT_WINDOW_SECONDS);
-        let (_, count) = attempts.entry(Digest::of(key.as_bytes()).to_string()).or_insert((now, 0));
-        if *count >= allowed {
-            return Err(refusal(StatusCode::TOO_MANY_REQUESTS, "too many attempts to sign in; wait 15 minutes"));
-        }
-        *count += 1;
-        Ok(())
-    }
-
-    pub fn give_back(&self, key: &str) {
-        if let Some((_, count)) =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&Digest::of(key.as_bytes()).to_string())
-        {
-            *count = count.saturating_sub(1);
-        }
+    ) -> Result<String> {
+        let forwarded = forwarded_for(headers).filter(|_| self.options.behind_proxy);
+        let address = forwarded.unwrap_or_else(|| peer.ip().to_string());
+        self.attempts.begin(&address, &name)?;
+        let signed_in = self.work(move |app| {
+            let session = app.hub.sign_in(&name, &password)?;
+            let session = session.ok_or_else(|| Error::Unauthorised("that name and password do not match".into()))?;
+            app.attempts.succeeded(&address, &name);
+            Ok(session)
+        });
+        signed_in.await
     }
 }

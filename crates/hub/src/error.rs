@@ -1,68 +1,99 @@
+//! What can go wrong, in the kinds that decide a caller's answer.
+
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use maud::html;
+use std::path::PathBuf;
 
-/// An error that is the caller's to mend, and so safe to show.
-#[derive(Debug)]
-pub(crate) struct Refusal(pub StatusCode, pub String);
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.1)
+/// Every kind but `Failed` is the caller's to mend, and safe to show.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    /// Also for what exists but is somebody else's, so that the two cannot be told apart.
+    #[error("there is no such page")]
+    NotFound,
+    #[error("{0}")]
+    Unauthorised(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("too many attempts to sign in; wait 15 minutes")]
+    TooManyAttempts,
+    #[error("{0}")]
+    OverQuota(String),
+    #[error("the hub was restored from a backup, and its administrator has yet to confirm this unit")]
+    Unconfirmed,
+    #[error("there is no hub in {}", .0.display())]
+    NoHub(PathBuf),
+    /// The hub's own trouble, such as a full disk. Callers over HTTP learn nothing of the cause.
+    #[error(transparent)]
+    Failed(#[from] anyhow::Error),
+}
+
+pub(crate) fn bad(message: impl ToString) -> Error {
+    Error::Invalid(message.to_string())
+}
+
+impl From<store::Error> for Error {
+    fn from(error: store::Error) -> Self {
+        match error {
+            store::Error::Refused(reason) => Self::Invalid(reason),
+            other => Self::Failed(other.into()),
+        }
     }
 }
 
-impl std::error::Error for Refusal {}
-
-pub(crate) fn refusal(status: StatusCode, message: impl ToString) -> anyhow::Error {
-    Refusal(status, message.to_string()).into()
+macro_rules! failures {
+    ($($cause:ty),+ $(,)?) => {$(
+        impl From<$cause> for Error {
+            fn from(error: $cause) -> Self {
+                Self::Failed(error.into())
+            }
+        }
+    )+};
 }
 
-pub(crate) fn bad(message: impl ToString) -> anyhow::Error {
-    refusal(StatusCode::BAD_REQUEST, message)
-}
+failures!(
+    object_store::Error,
+    rusqlite::Error,
+    serde_json::Error,
+    std::io::Error,
+    tokio::sync::AcquireError,
+    tokio::task::JoinError,
+);
 
-/// Also for what exists but is somebody else's, so that the two cannot be told apart.
-pub(crate) fn not_found() -> anyhow::Error {
-    refusal(StatusCode::NOT_FOUND, "there is no such page")
-}
-
-/// Blames the caller for an error of the store's, unless SQLite itself failed.
-pub(crate) fn rejected(error: store::Error) -> anyhow::Error {
-    match error {
-        store::Error::Refused(_) | store::Error::Unreadable(_) => bad(error),
-        _ => error.into(),
-    }
-}
-
-pub(crate) struct Failure(anyhow::Error);
-pub(crate) type Reply<T = Response> = Result<T, Failure>;
-
-impl<E: Into<anyhow::Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self(error.into())
+impl Error {
+    pub(crate) fn status(&self) -> StatusCode {
+        match self {
+            Self::Invalid(_) => StatusCode::BAD_REQUEST,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::Unauthorised(_) => StatusCode::UNAUTHORIZED,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::Conflict(_) => StatusCode::CONFLICT,
+            Self::TooManyAttempts => StatusCode::TOO_MANY_REQUESTS,
+            Self::OverQuota(_) => StatusCode::INSUFFICIENT_STORAGE,
+            Self::Unconfirmed => StatusCode::SERVICE_UNAVAILABLE,
+            Self::NoHub(_) | Self::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        }
     }
 }
 
 /// Rides on an error response, so that pages can show it as HTML and the API as text.
 #[derive(Clone)]
-struct Message(String);
+pub(crate) struct Message(pub String);
 
-impl IntoResponse for Failure {
+impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let Refusal(status, message) = self.0.downcast().unwrap_or_else(|error| {
-            tracing::error!("{error:#}");
-            Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the hub failed; its log has the cause".into())
-        });
+        let status = self.status();
+        let message = if status == StatusCode::INTERNAL_SERVER_ERROR {
+            tracing::error!("{self:#}");
+            "the hub failed; its log has the cause".to_owned()
+        } else {
+            self.to_string()
+        };
         (status, axum::Extension(Message(message.clone())), message).into_response()
     }
-}
-
-pub(crate) async fn as_page(response: Response) -> Response {
-    let Some(Message(message)) = response.extensions().get() else { return response };
-    let body = html! {
-        h1 { "That did not work" } p.warning { (report::sentence(message)) }
-        p { "Go back to try again, or see " a href="/" { "all blocks" } "." }
-    };
-    (response.status(), crate::pages::page("That did not work", body)).into_response()
 }

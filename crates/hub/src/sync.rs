@@ -1,11 +1,11 @@
 //! The hub's side of the upload protocol.
 
+use crate::app::App;
 use crate::auth::Sender;
-use crate::error::{Reply, bad, refusal};
-use crate::now;
-use crate::server::App;
+use crate::error::{Error, Result, bad};
+use crate::hub::now;
+use crate::quota::Upload;
 use crate::units::Unit;
-use anyhow::Result;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use measure::Digest;
@@ -42,23 +42,23 @@ struct Reached {
     obstacle: Option<String>,
 }
 
-pub(crate) async fn greet(State(app): State<App>, Sender(unit): Sender, body: Bytes) -> Reply<Vec<u8>> {
+pub(crate) async fn greet(State(app): State<App>, Sender(unit): Sender, body: Bytes) -> Result<Vec<u8>> {
     app.work(move |app| Ok(protocol::pack(&app.welcome(&unit, &body)?))).await
 }
 
-pub(crate) async fn receive(State(app): State<App>, Sender(unit): Sender, body: Bytes) -> Reply<Vec<u8>> {
+pub(crate) async fn receive(State(app): State<App>, Sender(unit): Sender, body: Bytes) -> Result<Vec<u8>> {
     app.work(move |app| Ok(protocol::pack(&app.receive(&unit, &body)?))).await
 }
 
 /// Gives a restored or re-flashed unit its own data back.
-pub(crate) async fn give_back(State(app): State<App>, Sender(unit): Sender, Path(after): Path<i64>) -> Reply<Vec<u8>> {
-    app.work(move |app| Ok(protocol::pack(&app.hub.replica(unit.id)?.history(Revision(after))?))).await
+pub(crate) async fn give_back(State(app): State<App>, Sender(unit): Sender, Path(after): Path<i64>) -> Result<Vec<u8>> {
+    app.work(move |app| Ok(protocol::pack(&app.hub.replica(&unit)?.history(Revision(after))?))).await
 }
 
 impl App {
     fn welcome(&self, unit: &Unit, body: &[u8]) -> Result<Welcome> {
         let hello: Hello = protocol::unpack(body).map_err(bad)?;
-        let cursor = self.hub.replica(unit.id)?.get(CURSOR)?.unwrap_or_default();
+        let cursor = self.hub.whole_replica(unit.id)?.get(CURSOR)?.unwrap_or_default();
         let owners = hello.claims.iter().map(|claim| Ok(self.owner(claim, unit, &cursor)?.into()));
         Ok(Welcome {
             request_digest: Digest::of(body).0.into(),
@@ -70,11 +70,7 @@ impl App {
 
     fn owner(&self, claim: &Claim, unit: &Unit, cursor: &Cursor) -> Result<Owner> {
         let holder = match &claim.token {
-            Some(digest) => self
-                .hub
-                .units_where("token = ?", [protocol::read_digest(digest).map_err(bad)?])?
-                .pop()
-                .map(|unit| unit.id),
+            Some(digest) => self.hub.unit_of_token(protocol::read_digest(digest).map_err(bad)?)?,
             None => None,
         };
         Ok(match holder {
@@ -87,21 +83,24 @@ impl App {
 
     fn receive(&self, unit: &Unit, body: &[u8]) -> Result<Ack> {
         let batch: Batch = protocol::unpack(body).map_err(bad)?;
-        let store = self.hub.replica(unit.id)?;
+        if !batch.changes.is_empty() {
+            self.require_room(unit, Upload::Measurements)?;
+        }
+        let store = self.hub.whole_replica(unit.id)?;
         let reached = store.transaction(|| follow(&store, &batch))?;
-        {
+        self.hub.transaction(|| {
             batch.answers.iter().try_for_each(|answer| self.hub.record_answer(unit.id, answer))?;
             if reached.revision.is_none() {
                 self.repeat_settings(unit)?;
             }
-            self.hub.execute("UPDATE units SET heard_at = ? WHERE id = ?", (now(), unit.id))?;
-        }
+            self.hub.execute("UPDATE units SET heard_at = ? WHERE id = ?", (now(), unit.id))
+        })?;
         if let Some(reason) = &reached.obstacle {
             tracing::warn!("unit {} sent a record that cannot be stored: {reason:?}", unit.id);
         }
         // A summary reads the whole season, so a backlog gets one only at its end.
         if batch.health.is_some() || (!batch.more && batch.upto > batch.after) {
-            self.hub.summarise(unit, &store)?;
+            self.hub.summarise_upload(unit)?;
         }
         Ok(Ack {
             orders: self.next_orders(unit)?,
@@ -109,7 +108,7 @@ impl App {
             request_digest: Digest::of(body).0.into(),
             revision: reached.revision,
             obstacle: reached.obstacle,
-            photo_count: self.hub.replica(unit.id)?.photo_count()?,
+            photo_count: self.hub.replica(unit)?.photo_count()?,
             unix_time: now(),
         })
     }
@@ -126,7 +125,7 @@ impl App {
     fn next_orders(&self, unit: &Unit) -> Result<Vec<SentOrder>> {
         let mut orders = Vec::new();
         let mut bytes = 0;
-        for order in self.hub.orders(unit.id, false)?.iter().map(|state| &state.order).take(ORDERS_AT_ONCE) {
+        for order in self.hub.waiting_orders(unit.id)?.iter().take(ORDERS_AT_ONCE) {
             if bytes > ORDER_BYTES_AT_ONCE {
                 break;
             }
@@ -150,10 +149,7 @@ fn follow(store: &Store, batch: &Batch) -> Result<Reached> {
     }
     let mut cursor = store.get(CURSOR)?.unwrap_or_default();
     if cursor.retired.contains(&batch.stream) {
-        return Err(refusal(
-            axum::http::StatusCode::CONFLICT,
-            "another card has taken over this token; enrol this unit on its own",
-        ));
+        return Err(Error::Conflict("another card has taken over this token; enrol this unit on its own".into()));
     }
     if let Some(health) = &batch.health {
         store.follow_health(health)?;

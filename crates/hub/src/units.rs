@@ -1,29 +1,51 @@
-//! Units, their tokens, their orders and their latest summaries.
+//! Finding units, and who may see them.
 
-use crate::error::{bad, not_found, rejected};
-use crate::{Hub, checked_name};
-use anyhow::Result;
-use jiff::Timestamp;
-use measure::Digest;
-use protocol::{Answer, Order, Request};
-use report::{Concern, Report, Summary, Warning};
-use rusqlite::params;
+use crate::error::{Error, Result, bad};
+use crate::hub::{Hub, timestamp};
+use crate::ids::{BlockId, FarmId, UnitId};
+use crate::user::User;
+use jiff::civil::Date;
+use jiff::{Timestamp, tz::TimeZone};
+use measure::{Day, Digest};
+use report::{Concern, Summary, Warning};
+use rusqlite::{Params, Row};
 use serde::Serialize;
-use store::{Store, StoredNote};
+use std::ops::Range;
+use store::Store;
 
+/// A unit's stay in one block. A unit that is moved keeps its id, and leaves its past stay behind under a new one.
 #[derive(Clone, Serialize)]
 pub struct Unit {
-    pub id: i64,
+    pub id: UnitId,
     #[serde(skip)]
-    pub farm_id: i64,
+    pub farm_id: FarmId,
     pub farm: String,
+    pub block_id: BlockId,
     pub block: String,
     pub name: String,
+    /// Its name, in a trial.
+    pub treatment: String,
     pub revoked: bool,
     pub heard_at: Option<Timestamp>,
+    /// The day on which it was moved here.
+    pub since: Option<Date>,
+    /// The day from which it stands somewhere else.
+    pub moved_on: Option<Date>,
     /// As of the last upload, but for a warning of silence since.
     #[serde(flatten)]
     pub summary: Summary,
+    /// Whose replica and pictures it reads: its own, unless it is a past stay.
+    #[serde(skip)]
+    pub(crate) device: UnitId,
+    /// It came back with a backup, and may have been revoked or moved since.
+    #[serde(skip)]
+    pub(crate) unconfirmed: bool,
+    /// Its quota refused its last upload.
+    #[serde(skip)]
+    pub(crate) full: bool,
+    /// A person sends its photos, so silence is no fault.
+    #[serde(skip)]
+    by_hand: bool,
 }
 
 impl Unit {
@@ -31,145 +53,135 @@ impl Unit {
         format!("{}, {}", self.farm, self.block)
     }
 
-    /// Sorts the worst news first.
-    pub(crate) fn urgency(&self) -> (bool, Option<Concern>, u8) {
-        let worst = self.summary.warnings.first().map(|warning| warning.kind);
-        let verdict = match self.summary.verdict {
-            Some(report::Verdict::Under) => 0,
-            Some(report::Verdict::Over) => 1,
-            None => 2,
-            Some(report::Verdict::On) => 3,
-        };
-        (worst.is_none(), worst, verdict)
+    /// Only an active unit is ranked, raises warnings and takes orders.
+    pub fn is_active(&self) -> bool {
+        !self.revoked && self.moved_on.is_none()
+    }
+
+    pub(crate) fn days(&self) -> Range<Day> {
+        self.since.map_or(Day::MIN, Day::of)..self.moved_on.map_or(Day::MAX, Day::of)
+    }
+
+    /// Whether the replica also holds another stay's measurements.
+    pub(crate) fn has_moved(&self) -> bool {
+        self.since.is_some() || self.moved_on.is_some()
+    }
+
+    /// The day that its report is for unless another is asked: today, or the day on which it last measured here.
+    pub(crate) fn last_day(&self, store: &Store) -> Result<Date> {
+        let today = store.profile()?.today();
+        if self.is_active() {
+            return Ok(today);
+        }
+        let last_photo = store.last_usable_photo(Day::of(today))?;
+        Ok(last_photo.map_or(today, |photo| photo.time.day().date()))
+    }
+
+    /// Replaces the stored warnings by those that stand now.
+    fn refresh_warnings(&mut self) {
+        if !self.is_active() {
+            self.summary.warnings.clear();
+            return;
+        }
+        let date = |at| TimeZone::UTC.to_datetime(at).date();
+        let expected_since = self.heard_at.filter(|_| !self.by_hand);
+        let silence = expected_since.and_then(|at| Warning::silence(date(at), date(Timestamp::now())));
+        self.summary.warnings.retain(|warning| warning.kind != Concern::Silent);
+        self.summary.warnings.splice(0..0, silence);
     }
 }
 
-pub(crate) struct OrderState {
-    pub order: Order,
-    pub answered: bool,
-    pub refusal: Option<String>,
+fn read_unit(row: &Row) -> rusqlite::Result<Unit> {
+    let summary = row.get_ref("summary")?.as_str_or_null()?;
+    let mut unit = Unit {
+        id: row.get(0)?,
+        farm_id: row.get(1)?,
+        farm: row.get(2)?,
+        block_id: row.get(3)?,
+        block: row.get(4)?,
+        name: row.get(5)?,
+        treatment: row.get(6)?,
+        revoked: row.get(7)?,
+        heard_at: row.get::<_, Option<i64>>(8)?.map(timestamp),
+        since: row.get::<_, Option<Day>>(9)?.map(Day::date),
+        moved_on: row.get::<_, Option<Day>>(10)?.map(Day::date),
+        device: row.get(11)?,
+        unconfirmed: row.get(12)?,
+        full: row.get(13)?,
+        by_hand: row.get(14)?,
+        summary: summary.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default(),
+    };
+    unit.refresh_warnings();
+    Ok(unit)
 }
 
 impl Hub {
-    /// Enrols a unit and returns its id and token. The token is shown this once.
-    pub fn add_unit(&self, farm: &str, block: &str, name: &str) -> Result<(i64, String)> {
-        let values = params![checked_name("block", block)?, checked_name("unit's name", name)?, self.farm_id(farm)?];
-        let added = self
-            .rows("INSERT OR IGNORE INTO units (block, name, farm_id) VALUES (?, ?, ?) RETURNING id", values, |row| {
-                row.get(0)
-            })?
-            .pop();
-        let id = added.ok_or_else(|| bad(format!("{farm} already has a unit named {name}")))?;
-        Ok((id, self.renew_token(id)?))
-    }
-
-    /// The old token stops working.
-    pub fn renew_token(&self, unit: i64) -> Result<String> {
-        let token = store::random_id();
-        self.set_token(unit, Some(Digest::of(token.as_bytes()).to_string()))?;
-        Ok(token)
-    }
-
-    pub fn revoke_token(&self, unit: i64) -> Result<()> {
-        self.set_token(unit, None)
-    }
-
-    fn set_token(&self, unit: i64, digest: Option<String>) -> Result<()> {
-        match self.execute("UPDATE units SET token = ? WHERE id = ?", params![digest, unit])? {
-            0 => Err(bad(format!("there is no unit {unit}"))),
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn units_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Unit>> {
+    /// `summary` is that column, or NULL to save reading it. A stay of no days, left by a move that was put right
+    /// at once, is never found.
+    fn select_units(&self, summary: &str, condition: &str, parameters: impl Params) -> Result<Vec<Unit>> {
         let sql = format!(
-            "SELECT units.id, farm_id, farms.name, block, units.name, token IS NULL, heard_at, summary FROM units
-             JOIN farms ON farms.id = farm_id WHERE {condition}"
+            "SELECT units.id, units.farm_id, farms.name, block_id, blocks.name, units.name, treatment,
+                    token IS NULL AND device_id IS NULL, heard_at, since, moved_on, coalesce(device_id, units.id),
+                    unconfirmed, full_at IS NOT NULL, by_hand, {summary} AS summary
+             FROM units JOIN farms ON farms.id = units.farm_id JOIN blocks ON blocks.id = block_id
+             WHERE ({condition}) AND (since = moved_on) IS NOT TRUE
+             ORDER BY farms.name, blocks.name, units.name, since"
         );
-        let date = |at| jiff::tz::TimeZone::UTC.to_datetime(at).date();
-        self.rows(&sql, parameters, |row| {
-            let (revoked, heard_at): (bool, _) =
-                (row.get(5)?, row.get::<_, Option<i64>>(6)?.and_then(|at| Timestamp::from_second(at).ok()));
-            let mut summary: Summary =
-                row.get::<_, Option<String>>(7)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-            summary.warnings.retain(|warning| warning.kind != Concern::Silent);
-            summary.warnings.splice(
-                0..0,
-                heard_at.filter(|_| !revoked).and_then(|at| Warning::silence(date(at), date(Timestamp::now()))),
-            );
-            Ok(Unit {
-                id: row.get(0)?,
-                farm_id: row.get(1)?,
-                farm: row.get(2)?,
-                block: row.get(3)?,
-                name: row.get(4)?,
-                revoked,
-                heard_at,
-                summary,
-            })
-        })
+        self.rows(&sql, parameters, read_unit)
+    }
+
+    pub(crate) fn units_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<Unit>> {
+        self.select_units("units.summary", condition, parameters)
     }
 
     pub fn units(&self) -> Result<Vec<Unit>> {
-        self.units_where("1 ORDER BY farms.name, block, units.name", [])
+        self.units_where("TRUE", [])
     }
 
-    /// The only way from a signed-in person to a unit.
-    pub(crate) fn units_for(&self, user: &crate::accounts::User, only: Option<i64>) -> Result<Vec<Unit>> {
-        let which = if only.is_some() { "units.id = ?3" } else { "?3 IS NULL" };
-        self.units_where(
-            &format!("(?1 OR farm_id IN (SELECT farm_id FROM access WHERE user_id = ?2)) AND {which}"),
-            params![user.admin, user.id, only],
-        )
+    pub fn unit(&self, id: UnitId) -> Result<Unit> {
+        self.units_where("units.id = ?", [id])?.pop().ok_or_else(|| bad(format!("there is no unit {id}")))
     }
 
-    pub(crate) fn unit_for(&self, user: &crate::accounts::User, id: i64) -> Result<Unit> {
-        self.units_for(user, Some(id))?.pop().ok_or_else(not_found)
+    pub(crate) fn units_in(&self, block: BlockId) -> Result<Vec<Unit>> {
+        self.units_where("block_id = ?", [block])
     }
 
-    pub(crate) fn summarise(&self, unit: &Unit, store: &Store) -> Result<()> {
-        let summary = Report::new(store, store.profile()?.today(), None, "")?.summary;
-        self.execute("UPDATE units SET summary = ? WHERE id = ?", params![serde_json::to_string(&summary)?, unit.id])
-            .map(drop)
+    pub(crate) fn units_of(&self, farm: FarmId) -> Result<Vec<Unit>> {
+        self.units_where("units.farm_id = ?", [farm])
     }
 
-    pub fn order(&self, unit: i64, request: &Request) -> Result<()> {
-        self.execute(
-            "INSERT INTO orders (id, unit_id, request) VALUES (?, ?, ?)",
-            params![store::random_id(), unit, serde_json::to_string(request)?],
-        )
-        .map(drop)
+    pub(crate) fn unit_with_token(&self, token: &str) -> Result<Option<Unit>> {
+        Ok(self.units_where("token = ?", [Digest::of(token.as_bytes())])?.pop())
     }
 
-    /// Counts in the hub's report at once, and in the unit's from its next contact.
-    pub(crate) fn note(&self, unit: &Unit, note: growth::Note) -> Result<()> {
-        let (store, note) = (self.replica(unit.id)?, StoredNote::new(note));
-        store.transaction(|| {
-            store.add_note(&note).map_err(rejected)?;
-            self.order(unit.id, &Request::Note(note.into()))
-        })?;
-        self.summarise(unit, &store)
+    pub(crate) fn units_for(&self, user: &User) -> Result<Vec<Unit>> {
+        self.units_where(&user.sees("units.farm_id"), [])
     }
 
-    /// Oldest first.
-    pub(crate) fn orders(&self, unit: i64, with_answered: bool) -> Result<Vec<OrderState>> {
-        let sql =
-            "SELECT id, request, answered, refusal FROM orders WHERE unit_id = ? AND answered <= ? ORDER BY rowid";
-        let rows = self
-            .rows(sql, params![unit, with_answered], |row| <(String, String, bool, Option<String>)>::try_from(row))?;
-        rows.into_iter()
-            .map(|(id, request, answered, refusal)| {
-                Ok(OrderState {
-                    order: Order { id: id.into(), request: serde_json::from_str(&request)? },
-                    answered,
-                    refusal,
-                })
-            })
-            .collect()
+    /// The same without figures, which is much quicker.
+    pub(crate) fn bare_units_for(&self, user: &User) -> Result<Vec<Unit>> {
+        self.select_units("NULL", &user.sees("units.farm_id"), [])
     }
 
-    pub(crate) fn record_answer(&self, unit: i64, answer: &Answer) -> Result<()> {
-        let sql = "UPDATE orders SET answered = 1, refusal = substr(?, 1, 2000) WHERE id = ? AND unit_id = ?";
-        self.execute(sql, params![answer.refusal, answer.order.as_str(), unit]).map(drop)
+    /// The stay with this id and, if that is a unit's own, its past stays: those that the person may see, oldest first.
+    pub(crate) fn stays_for(&self, user: &User, id: UnitId) -> Result<Vec<Unit>> {
+        let condition = format!("(units.id = ?1 OR device_id = ?1) AND {}", user.sees("units.farm_id"));
+        let mut stays = self.units_where(&condition, [id])?;
+        stays.sort_by_key(|stay| stay.since);
+        Ok(stays)
+    }
+
+    /// The latest of `stays_for`, so that a farm's links to a unit still lead to its own reports after a move.
+    pub(crate) fn unit_for(&self, user: &User, id: UnitId) -> Result<Unit> {
+        self.stays_for(user, id)?.pop().ok_or(Error::NotFound)
+    }
+
+    /// Fails if the unit has been moved since it was looked up, as its row is then another block's.
+    pub(crate) fn require_unmoved(&self, unit: &Unit) -> Result<()> {
+        let sql = "SELECT block_id = ? AND since IS ? FROM units WHERE id = ?";
+        if self.value(sql, rusqlite::params![unit.block_id, unit.since.map(Day::of), unit.id])? {
+            return Ok(());
+        }
+        Err(Error::Conflict("the unit has just been moved; open its page again".into()))
     }
 }

@@ -18,6 +18,7 @@ mod stamps;
 mod state;
 mod tracking;
 mod transfer;
+mod window;
 
 pub use database::{connect, copy_database};
 pub use error::{Error, Result};
@@ -31,6 +32,7 @@ pub use replication::Obstacle;
 pub use sighting::Sighting;
 pub use stamps::Stamp;
 pub use state::{CHECKUP, Checkup, Fault, Finding, HEALTH, Health, PROFILE, Profile};
+pub use window::{NoteOrigin, Window};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use std::path::Path;

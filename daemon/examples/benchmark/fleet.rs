@@ -40,7 +40,7 @@ pub fn deliver(folder: &Path) -> Result<()> {
     let sent = day.photos()?.collect::<Result<Vec<_>, _>>()?;
     for (id, _) in &units {
         ensure!(
-            hub.replica(*id)?.photos()?.collect::<Result<Vec<_>, _>>()? == sent,
+            hub.whole_replica(*id)?.photos()?.collect::<Result<Vec<_>, _>>()? == sent,
             "unit {id} differs from what was sent"
         );
     }

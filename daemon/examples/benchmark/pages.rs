@@ -8,7 +8,7 @@ pub fn time(folder: &Path, data: &[Data]) -> Result<()> {
     let server = Loopback::start(folder);
     let hub = server.hub();
     let client = reqwest::blocking::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
-    let invitation = server.url.join(&hub.invite(hub.grant("admin", None, true)?)?)?;
+    let invitation = server.url.join(&hub.invite(hub.grant("admin", None, hub::Role::Administrator)?)?)?;
     let cookie =
         client.post(invitation).form(&[("password", store::random_id())]).send()?.headers()["set-cookie"].clone();
     let time = |path: &str, input: &str| {
@@ -37,7 +37,9 @@ pub fn time(folder: &Path, data: &[Data]) -> Result<()> {
         // Every unit gets the first one's figures, as uploading ten thousand seasons would take hours.
         let sql = "UPDATE units SET (summary, heard_at) = (SELECT summary, heard_at FROM units WHERE id = 1)";
         rusqlite::Connection::open(folder.join("hub.db"))?.execute(sql, [])?;
-        ["/", "/admin", "/api/v1/units"].into_iter().try_for_each(|path| time(path, &format!("{fleet} units")))?;
+        ["/", "/units", "/admin", "/api/v1/units"]
+            .into_iter()
+            .try_for_each(|path| time(path, &format!("{fleet} units")))?;
     }
     Ok(())
 }

@@ -124,5 +124,5 @@ fn upload(folder: &Folder, store: &Store) -> Result<Store> {
     let mut link = Https::new(&settings, now, runtime.handle().clone())?;
     runtime.spawn(server.serve());
     Contact { store, folder, link: &mut link, hub: &settings, now, with_pictures: true }.run(&mut NoOrders)?;
-    hub::Hub::open(&hub_folder)?.replica(unit)
+    Ok(hub::Hub::open(&hub_folder)?.whole_replica(unit)?)
 }

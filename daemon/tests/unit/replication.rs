@@ -59,9 +59,11 @@ fn the_hub_follows_retracking_and_its_own_restore() {
     hub.hub().back_up(&folder.path().join("backup")).unwrap();
 
     add_days(&unit, (45..55).chain(65..80));
-    for hub in [hub, Loopback::start(&folder.path().join("backup"))] {
+    let restored = Loopback::start(&folder.path().join("backup"));
+    restored.hub().confirm_units().unwrap();
+    for hub in [hub, restored] {
         assert!(hub.upload(&unit, &token).unwrap());
-        let replica = hub.hub().replica(id).unwrap();
+        let replica = hub.hub().whole_replica(id).unwrap();
         assert_eq!(contents(&replica), contents(&unit));
         assert_eq!(report(&replica, 19), report(&unit, 19));
         assert!(report(&replica, 19)["forecast"]["diameter_mm"].is_number());
@@ -76,7 +78,7 @@ fn a_reflashed_unit_carries_on_its_season_and_the_old_card_is_refused() {
     hub.upload(&old_card, &token).unwrap();
     hub.upload(&new_card, &token).unwrap();
     let whole = contents(&with_days((50..60).chain(62..64)));
-    assert_eq!(contents(&hub.hub().replica(id).unwrap()), whole);
+    assert_eq!(contents(&hub.hub().whole_replica(id).unwrap()), whole);
     assert_eq!(contents(&new_card), whole);
     assert!(hub.upload(&old_card, &token).unwrap_err().to_string().contains("another card"));
 }
@@ -106,8 +108,8 @@ fn a_token_writes_only_its_own_unit_until_revoked() {
     let forged = with_days([]);
     (50..53).for_each(|day| add(&forged, 24 * day + 12, 5));
     hub.upload(&forged, &other_token).unwrap();
-    assert_eq!(contents(&hub.hub().replica(own).unwrap()), contents(&unit));
-    assert_eq!(contents(&hub.hub().replica(other).unwrap()), contents(&forged));
+    assert_eq!(contents(&hub.hub().whole_replica(own).unwrap()), contents(&unit));
+    assert_eq!(contents(&hub.hub().whole_replica(other).unwrap()), contents(&forged));
     hub.hub().revoke_token(own).unwrap();
     for token in [&token, "guess"] {
         assert!(hub.upload(&unit, token).unwrap_err().to_string().contains("401"));

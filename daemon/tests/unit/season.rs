@@ -94,7 +94,7 @@ impl Simulation {
     }
 
     fn assert_all_on_the_hub_once(&self, unit: &Unit) {
-        let on_hub = contents(&self.hub.hub().replica(1).unwrap());
+        let on_hub = contents(&self.hub.hub().whole_replica(hub::UnitId(1)).unwrap());
         assert!(on_hub == contents(unit.store()), "the hub differs from the unit");
         assert_eq!(on_hub.len(), self.taken.len());
         for photo in on_hub {
@@ -338,7 +338,7 @@ fn a_unit_halts_only_once_its_alarm_has_woken_it() {
 fn sound_settings_from_the_hub_apply_and_survive_a_restart() {
     let (mut world, config) = Simulation::new(false, THRICE_DAILY);
     for text in ["schedule.at = ['12:00']", "schedule.every = '0s'"] {
-        world.hub.hub().order(1, &Request::Settings(text.into())).unwrap();
+        world.hub.hub().order(hub::UnitId(1), &Request::Settings(text.into())).unwrap();
     }
     for day in [2, 4] {
         let mut unit = world.boot_unit(&config);

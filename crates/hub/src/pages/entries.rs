@@ -1,11 +1,13 @@
 //! Where a grower enters plans, caliper readings, thinnings, picks and moves.
 
-use super::{Fields, Page, action, field, reports, row_action, signed_in};
+use super::forms::{Fields, action, field, row_action};
+use super::layout::{Page, signed_in};
+use super::reports;
+use crate::app::App;
 use crate::auth::Visit;
-use crate::error::{Reply, bad, not_found};
-use crate::server::App;
-use crate::{Hub, Unit};
-use anyhow::Result;
+use crate::error::{Error, Result, bad};
+use crate::hub::Hub;
+use crate::units::Unit;
 use axum::Form;
 use axum::extract::{Query, State};
 use axum::response::Redirect;
@@ -13,13 +15,18 @@ use growth::{Note, Spot};
 use maud::html;
 use measure::{Day, FruitId, Mm};
 use report::{Ruler, long_date};
+use store::StoredNote;
 
 /// A reading further than this from the photo that names its fruit may be of another season's.
 const READING_DAYS: i32 = 30;
 
-pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query(query): Query<Fields>) -> Reply<Page> {
+pub(crate) async fn show(
+    State(app): State<App>,
+    Visit(user, unit): Visit,
+    Query(query): Query<Fields>,
+) -> Result<Page> {
     let page = app.work(move |app| {
-        let (report, store) = (reports::build(&app.hub, &unit, &query)?, app.hub.replica(unit.id)?);
+        let (report, store) = (reports::build(&app.hub, &unit, &query)?, app.hub.replica(&unit)?);
         let (block, ruler, today) =
             (report::block_for(&store, Day::MAX)?, Ruler::of(report.summary.units), report.date.to_string());
         let date = |date: Option<jiff::civil::Date>| date.map(|date| date.to_string()).unwrap_or_default();
@@ -107,19 +114,19 @@ pub(super) fn describe(note: &Note, ruler: Ruler) -> String {
     }
 }
 
-pub(super) async fn submit(
+pub(crate) async fn submit(
     State(app): State<App>,
     Visit(_, unit): Visit,
     Form(fields): Form<Fields>,
-) -> Reply<Redirect> {
+) -> Result<Redirect> {
     let back = Redirect::to(&format!("/units/{}/entries", unit.id));
     app.work(move |app| enter(&app.hub, &unit, &fields)).await?;
     Ok(back)
 }
 
 fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
-    let (store, per_unit) = (hub.replica(unit.id)?, fields.optional::<f32>("per_unit")?.unwrap_or(1.0));
-    let whole_block = || hub.units_where("farm_id = ? AND block = ?", rusqlite::params![unit.farm_id, unit.block]);
+    let (store, per_unit) = (hub.replica(unit)?, fields.optional::<f32>("per_unit")?.unwrap_or(1.0));
+    let whole_block = || hub.units_in(unit.block_id);
     let note = match (fields.text("action"), fields.text("work")) {
         ("plan", _) => {
             let (bloom, harvest) = (fields.optional("bloom")?, fields.optional("harvest")?);
@@ -135,7 +142,7 @@ fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
         }
         ("caliper", _) => {
             let (photo, number, date) = (
-                store.photo(fields.text("photo").parse().map_err(|_| not_found())?)?.ok_or_else(not_found)?,
+                store.photo(fields.text("photo").parse().map_err(|_| Error::NotFound)?)?.ok_or(Error::NotFound)?,
                 fields.required::<u32>("fruit")?,
                 fields.required("date")?,
             );
@@ -163,19 +170,19 @@ fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
         ("withdraw", _) => {
             // An entry for the block was made at each of its units, and is withdrawn from each.
             let mistake =
-                store.notes()?.into_iter().find(|stored| stored.id == fields.text("id")).ok_or_else(not_found)?;
+                store.notes()?.into_iter().find(|stored| stored.id == fields.text("id")).ok_or(Error::NotFound)?;
             for other in if is_for_block(&mistake.note) { whole_block()? } else { vec![unit.clone()] } {
-                let same = hub.replica(other.id)?.notes()?.into_iter().rfind(|stored| stored.note == mistake.note);
-                same.map(|stored| hub.note(&other, Note::Withdrawn { id: stored.id })).transpose()?;
+                let same = hub.replica(&other)?.notes()?.into_iter().rfind(|stored| stored.note == mistake.note);
+                same.map(|stored| hub.note(&other, StoredNote::new(Note::Withdrawn { id: stored.id }))).transpose()?;
             }
             return Ok(());
         }
         _ => return Err(bad("that is not one of this page's forms")),
     };
     if is_for_block(&note) {
-        whole_block()?.iter().try_for_each(|unit| hub.note(unit, note.clone()))
+        whole_block()?.iter().try_for_each(|unit| hub.note(unit, StoredNote::new(note.clone())))
     } else {
-        hub.note(unit, note)
+        hub.note(unit, StoredNote::new(note))
     }
 }
 

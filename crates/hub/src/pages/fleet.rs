@@ -1,8 +1,8 @@
-use super::{Page, signed_in};
-use crate::Unit;
-use crate::accounts::User;
-use crate::error::Reply;
-use crate::server::App;
+use super::layout::{Page, signed_in};
+use crate::app::App;
+use crate::error::Result;
+use crate::units::Unit;
+use crate::user::User;
 use axum::Json;
 use axum::extract::State;
 use growth::stats::weighted_mean;
@@ -10,28 +10,39 @@ use maud::{Markup, html};
 use measure::Day;
 use std::collections::BTreeMap;
 
-pub(super) async fn json(State(app): State<App>, user: User) -> Reply<Json<Vec<Unit>>> {
-    app.work(move |app| app.hub.units_for(&user, None).map(Json)).await
+pub(crate) async fn json(State(app): State<App>, user: User) -> Result<Json<Vec<Unit>>> {
+    app.work(move |app| app.hub.units_for(&user).map(Json)).await
 }
 
-pub(super) async fn show(State(app): State<App>, user: User) -> Reply<Page> {
+pub(crate) async fn show(State(app): State<App>, user: User) -> Result<Page> {
     let page = app.work(move |app| {
         let mut blocks: BTreeMap<(String, String), Vec<Unit>> = BTreeMap::new();
-        for unit in app.hub.units_for(&user, None)? {
+        for unit in app.hub.units_for(&user)? {
             blocks.entry((unit.farm.clone(), unit.block.clone())).or_default().push(unit);
         }
         let mut blocks: Vec<Vec<Unit>> = blocks.into_values().collect();
-        blocks.iter_mut().for_each(|units| units.sort_by_key(Unit::urgency));
-        blocks.sort_by_key(|units| units[0].urgency());
+        blocks.iter_mut().for_each(|units| units.sort_by_key(urgency));
+        blocks.sort_by_key(|units| urgency(&units[0]));
         let body = html! {
             h1 { "Your blocks" }
             @if blocks.is_empty() { p.card { "No unit is enrolled for you yet." } }
             @for units in &blocks { (block(units)) }
-            form method="post" action="/key" { button.link { "Make an API key" } }
         };
         Ok(signed_in(&user, None, "Your blocks", body))
     });
     page.await
+}
+
+/// Sorts the worst news first.
+fn urgency(unit: &Unit) -> (bool, bool, Option<report::Concern>, u8) {
+    let worst = unit.summary.warnings.first().map(|warning| warning.kind);
+    let verdict = match unit.summary.verdict {
+        Some(report::Verdict::Under) => 0,
+        Some(report::Verdict::Over) => 1,
+        None => 2,
+        Some(report::Verdict::On) => 3,
+    };
+    (!unit.is_active(), worst.is_none(), worst, verdict)
 }
 
 fn block(units: &[Unit]) -> Markup {

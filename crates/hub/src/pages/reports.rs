@@ -1,13 +1,14 @@
-use super::{Fields, Page, field, signed_in};
+use super::forms::{Fields, field};
+use super::layout::{Page, signed_in};
+use crate::app::App;
 use crate::auth::Visit;
-use crate::error::{Reply, bad, not_found};
-use crate::server::App;
-use crate::{Hub, Unit};
-use anyhow::Result;
+use crate::error::{Error, Result, bad};
+use crate::hub::Hub;
+use crate::units::Unit;
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use growth::Units;
 use maud::html;
 use report::{Format, Pictures, Report};
@@ -20,15 +21,24 @@ pub(super) fn build(hub: &Hub, unit: &Unit, query: &Fields) -> Result<Report> {
         "inches" => Some(Units::Inches),
         _ => return Err(bad("units must be mm or inches")),
     };
-    let store = hub.replica(unit.id)?;
-    Report::new(&store, query.optional("date")?.unwrap_or(store.profile()?.today()), units, &unit.title())
+    let store = hub.replica(unit)?;
+    let date = query.optional("date")?.unwrap_or(unit.last_day(&store)?);
+    let mut report = Report::new(&store, date, units, &unit.title())?;
+    if !unit.is_active() {
+        report.summary.warnings.clear();
+    }
+    Ok(report)
 }
 
 pub(super) fn picture_address(unit: &Unit, name: &str) -> String {
     format!("/units/{}/pictures/{name}", unit.id)
 }
 
-pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query(query): Query<Fields>) -> Reply<Page> {
+pub(crate) async fn show(
+    State(app): State<App>,
+    Visit(user, unit): Visit,
+    Query(query): Query<Fields>,
+) -> Result<Page> {
     let page = app.work(move |app| {
         let report = build(&app.hub, &unit, &query)?;
         let inches = report.summary.units == Units::Inches;
@@ -56,28 +66,29 @@ pub(super) async fn show(State(app): State<App>, Visit(user, unit): Visit, Query
     page.await
 }
 
-pub(super) async fn json(
+pub(crate) async fn json(
     State(app): State<App>,
     Visit(_, unit): Visit,
     Query(query): Query<Fields>,
-) -> Reply<Json<Report>> {
+) -> Result<Json<Report>> {
     app.work(move |app| build(&app.hub, &unit, &query).map(Json)).await
 }
 
-pub(super) async fn download(
+pub(crate) async fn download(
     State(app): State<App>,
     Visit(_, unit): Visit,
     Path((_, extension)): Path<(String, String)>,
     Query(query): Query<Fields>,
-) -> Reply {
-    let (format, id) = (Format::from_extension(&extension).ok_or_else(not_found)?, unit.id);
-    let report = app.work(move |app| build(&app.hub, &unit, &query)).await?;
+) -> Result<Response> {
+    let (format, id) = (Format::from_extension(&extension).ok_or(Error::NotFound)?, unit.id);
+    let stay = unit.clone();
+    let report = app.work(move |app| build(&app.hub, &stay, &query)).await?;
     let mut pictures = Pictures::new();
     for name in report.picture_names(format) {
-        pictures.extend(app.picture(id, &name).await?.map(|jpeg| (name, jpeg)));
+        pictures.extend(app.picture(&unit, &name).await?.map(|jpeg| (name, jpeg)));
     }
     let disposition = format!("attachment; filename=\"orchardcam-{id}-{}.{}\"", report.date, format.extension());
-    let file = app.work(move |_| report.render(format, &pictures)).await?;
+    let file = app.work(move |_| Ok(report.render(format, &pictures)?)).await?;
     Ok(([(header::CONTENT_TYPE, format.media_type().to_owned()), (header::CONTENT_DISPOSITION, disposition)], file)
         .into_response())
 }

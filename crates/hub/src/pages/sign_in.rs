@@ -1,8 +1,11 @@
-use super::{Fields, Page, page, secret};
-use crate::accounts::{LEAST_PASSWORD, Pass, User};
-use crate::auth::{COOKIE, session};
-use crate::error::Reply;
-use crate::server::App;
+//! Signing in and out, and taking up an invitation.
+
+use super::forms::Fields;
+use super::layout::{Page, page};
+use crate::app::App;
+use crate::cookies;
+use crate::error::Result;
+use crate::passes::{LEAST_PASSWORD, Pass};
 use axum::Form;
 use axum::extract::{ConnectInfo, Path, Query, State};
 use axum::http::{HeaderMap, header};
@@ -10,7 +13,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
 use std::net::SocketAddr;
 
-pub(super) async fn form() -> Page {
+pub(crate) async fn form() -> Page {
     let body = html! {
         h1 { "Sign in to orchardcam" }
         form.card.row method="post" {
@@ -23,50 +26,43 @@ pub(super) async fn form() -> Page {
     page("Sign in", body)
 }
 
-fn with_session(app: &App, token: &str, to: &str) -> Response {
-    let (seconds, secure) = (
-        if token.is_empty() { 0 } else { Pass::Session.seconds() },
-        if app.options.is_secure() { "; Secure" } else { "" },
-    );
-    (
-        [(header::SET_COOKIE, format!("{COOKIE}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"))],
-        Redirect::to(to),
-    )
-        .into_response()
+fn with_session(app: &App, token: String, to: &str) -> Response {
+    ([(header::SET_COOKIE, cookies::set_session(token, app.options.is_secure()))], Redirect::to(to)).into_response()
 }
 
-fn password(fields: &Fields) -> &str {
-    fields.0.get("password").map_or("", String::as_str)
+/// Whether a browser would stay on this site.
+fn is_own_path(path: &str) -> bool {
+    let is_plain = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'/');
+    is_plain && path.starts_with('/') && !path.starts_with("//")
 }
 
-pub(super) async fn submit(
+pub(crate) async fn submit(
     State(app): State<App>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     Query(query): Query<Fields>,
     headers: HeaderMap,
     Form(fields): Form<Fields>,
-) -> Reply {
-    let token = app.sign_in(peer, &headers, fields.text("name").into(), password(&fields).into()).await?;
-    let next = Some(query.text("next")).filter(|path| {
-        path.starts_with("/units/") && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'/')
-    });
-    Ok(with_session(&app, &token, next.unwrap_or("/")))
+) -> Result<Response> {
+    let token = app.sign_in(peer, &headers, fields.text("name").into(), fields.raw("password").into()).await?;
+    let next = query.text("next");
+    Ok(with_session(&app, token, if is_own_path(next) { next } else { "/" }))
 }
 
-pub(super) async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Reply {
-    app.work(move |app| app.hub.revoke(&session(&headers).unwrap_or_default())).await?;
-    Ok(with_session(&app, "", "/sign-in"))
+pub(crate) async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response> {
+    let session = cookies::session(&headers).unwrap_or_default();
+    app.work(move |app| app.hub.end_pass(&session, Pass::Session)).await?;
+    Ok(([(header::SET_COOKIE, cookies::clear_session())], Redirect::to("/sign-in")).into_response())
 }
 
-pub(super) async fn invitation(State(app): State<App>, Path(token): Path<String>) -> Reply<Page> {
+pub(crate) async fn invitation(State(app): State<App>, Path(token): Path<String>) -> Result<Page> {
     let user = app.work(move |app| app.hub.invited(&token)).await?;
     let body = html! {
         h1 { "Welcome to orchardcam" }
         form.card.row method="post" {
             label { "You sign in as" input value=(user.name) autocomplete="username" readonly; }
             label {
-                "Choose a password, " (LEAST_PASSWORD) " characters or more" input name="password" type="password"
-                    autocomplete="new-password" minlength=(LEAST_PASSWORD) required;
+                "Choose a password, " (LEAST_PASSWORD) " characters or more"
+                input name="password" type="password" autocomplete="new-password" minlength=(LEAST_PASSWORD) required;
             }
             button { "Save and sign in" }
         }
@@ -74,17 +70,24 @@ pub(super) async fn invitation(State(app): State<App>, Path(token): Path<String>
     Ok(page("Welcome", body))
 }
 
-pub(super) async fn accept(State(app): State<App>, Path(token): Path<String>, Form(fields): Form<Fields>) -> Reply {
-    let session = app.work(move |app| app.hub.accept_invitation(&token, password(&fields))).await?;
-    Ok(with_session(&app, &session, "/"))
+pub(crate) async fn accept(
+    State(app): State<App>,
+    Path(token): Path<String>,
+    Form(fields): Form<Fields>,
+) -> Result<Response> {
+    let session = app.work(move |app| app.hub.accept_invitation(&token, fields.raw("password"))).await?;
+    Ok(with_session(&app, session, "/"))
 }
 
-pub(super) async fn new_key(State(app): State<App>, user: User) -> Reply<Page> {
-    let key = app.work(move |app| app.hub.issue(user.id, Pass::Key)).await?;
-    Ok(secret(
-        &user,
-        "Your API key",
-        "Programs can read your reports with this bearer token. Any earlier key has stopped working.",
-        &key,
-    ))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn signing_in_leads_only_to_this_site() {
+        assert!(is_own_path("/blocks/3") && is_own_path("/admin"));
+        for path in ["", "//elsewhere", "/\\elsewhere", "https://elsewhere.example", "elsewhere"] {
+            assert!(!is_own_path(path), "{path}");
+        }
+    }
 }

@@ -1,0 +1,117 @@
+//! Narrows a store to a part of what it holds, for a unit that has served more than one block.
+//!
+//! Temporary views take the tables' names, so every query is narrowed without knowing it.
+
+use crate::{Checkup, Health, Profile, Result, Store};
+use growth::Note;
+use measure::Day;
+use std::ops::Range;
+
+/// What stays in sight.
+pub struct Window {
+    pub days: Range<Day>,
+    /// The ids of notes.
+    pub notes: Vec<String>,
+    pub profile: Profile,
+    pub health: Option<Health>,
+    pub checkup: Option<Checkup>,
+}
+
+/// What decides which window a note belongs in.
+pub struct NoteOrigin {
+    pub id: String,
+    pub noted_at: i64,
+    /// The day of the photo that it points at.
+    pub photo_day: Option<Day>,
+    /// The id of the note that it withdraws.
+    pub withdraws: Option<String>,
+}
+
+impl Store {
+    /// From now on every write fails.
+    pub fn read_only(self) -> Result<Self> {
+        self.db.pragma_update(None, "query_only", true)?;
+        Ok(self)
+    }
+
+    /// A read-only store that shows nothing outside the window. An undated photo is in no window.
+    pub fn narrowed(self, window: &Window) -> Result<Self> {
+        let first = window.days.start.number();
+        let end = window.days.end.number();
+        let in_days = format!("day >= {first} AND day < {end}");
+        self.db.execute_batch(&format!(
+            "PRAGMA temp_store = MEMORY;
+             CREATE TEMP VIEW photos AS SELECT * FROM main.photos WHERE dated AND {in_days};
+             CREATE TEMP VIEW daily AS SELECT * FROM main.daily WHERE {in_days};
+             CREATE TEMP VIEW sightings AS SELECT * FROM main.sightings AS sighting
+                 WHERE EXISTS (SELECT 1 FROM temp.photos WHERE photos.id = sighting.photo_id);
+             CREATE TEMP VIEW pictures AS SELECT rowid, * FROM main.pictures AS picture
+                 WHERE EXISTS (SELECT 1 FROM temp.photos WHERE photos.digest = picture.photo);
+             CREATE TEMP TABLE notes_in_sight (id TEXT PRIMARY KEY);
+             CREATE TEMP VIEW notes AS SELECT rowid, * FROM main.notes WHERE id IN notes_in_sight;
+             CREATE TEMP VIEW stamps AS SELECT * FROM main.stamps WHERE FALSE;
+             CREATE TEMP VIEW tracker AS SELECT * FROM main.tracker WHERE FALSE;
+             CREATE TEMP TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+        ))?;
+        self.db.flush_prepared_statement_cache();
+        for id in &window.notes {
+            self.execute("INSERT OR IGNORE INTO notes_in_sight VALUES (?)", [id])?;
+        }
+        self.show_state("profile", Some(&window.profile))?;
+        self.show_state("health", window.health.as_ref())?;
+        self.show_state("checkup", window.checkup.as_ref())?;
+        self.read_only()
+    }
+
+    fn show_state(&self, key: &str, value: Option<&impl serde::Serialize>) -> Result<()> {
+        if let Some(value) = value {
+            self.execute("INSERT INTO temp.state VALUES (?, ?)", [key, &serde_json::to_string(value)?])?;
+        }
+        Ok(())
+    }
+
+    /// Of every note, withdrawn or not, in the order stored.
+    pub fn note_origins(&self) -> Result<Vec<NoteOrigin>> {
+        let sql = "SELECT id, noted_at, note FROM notes ORDER BY rowid";
+        let mut origins = Vec::new();
+        for (id, noted_at, json) in self.rows(sql, [], |row| <(String, i64, String)>::try_from(row))? {
+            let note: Note = serde_json::from_str(&json)?;
+            let photo = note.spot().map(|spot| spot.photo);
+            let photo_day = self.value("SELECT day FROM photos WHERE digest = ?", [photo])?;
+            let withdraws = match note {
+                Note::Withdrawn { id } => Some(id),
+                _ => None,
+            };
+            origins.push(NoteOrigin { id, noted_at, photo_day, withdraws });
+        }
+        Ok(origins)
+    }
+
+    /// On a hub: the size of the pictures that have arrived.
+    pub fn delivered_bytes(&self) -> Result<u64> {
+        let bytes: Option<i64> = self.value("SELECT sum(bytes) FROM pictures WHERE delivered", [])?;
+        Ok(bytes.unwrap_or(0).unsigned_abs())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The journal holds only keys, and what they name is read through the views.
+    #[test]
+    fn every_table_but_the_journal_is_narrowed() {
+        let window = Window {
+            days: Day::MIN..Day::MAX,
+            notes: vec![],
+            profile: Profile::default(),
+            health: None,
+            checkup: None,
+        };
+        let store = Store::open(":memory:".as_ref()).unwrap().narrowed(&window).unwrap();
+        let sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'
+                   AND name NOT IN (SELECT name FROM temp.sqlite_schema)";
+        assert_eq!(store.rows(sql, [], |row| row.get::<_, String>(0)).unwrap(), ["journal"]);
+        assert!(store.set(crate::HEALTH, &Health::default()).is_err());
+    }
+}
