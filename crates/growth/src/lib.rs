@@ -2,6 +2,7 @@
 //! Nothing here reads a file or a clock.
 
 mod block;
+pub mod calendar;
 pub mod classes;
 pub mod forecast;
 pub mod measuring;

@@ -1,74 +1,11 @@
-use measure::{Day, FruitId, Mm, Outline, Point, Quality, Rect, SeasonId, Shape, Similarity};
+use measure::{Day, FruitId, Mm, Rect, Similarity};
 use orchardcam_growth::forecast::{Logistic, NoForecast, Question, forecast, normal_apple_mm};
 use orchardcam_growth::season::{Calibration, Fate, PhotoDay, Record, Season, Size};
-use orchardcam_growth::track::{Flaw, Method, Sighting, Tracker};
 use orchardcam_growth::{Block, Crop, classes};
 use proptest::prelude::*;
-use rand::{RngExt, SeedableRng};
-
-const CLEAR: Quality = Quality { brightness: 100.0, contrast: 150.0, sharpness: 0.5, blank: 0.1 };
 
 fn nth(day: i32) -> Day {
     Day::from_number(day)
-}
-
-fn seen(center: Point, radius: f32) -> Sighting {
-    Sighting { center, radius, visible: 0.9, score: 0.9, shape: Shape::of(&Outline::ellipse(center, radius, radius)) }
-}
-
-fn tree(seed: u64) -> Vec<Sighting> {
-    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-    let mut fruit = |i: u32| {
-        seen(
-            [(i % 8 * 500) as f32 + rng.random_range(0.0..400.0), (i / 8 * 500) as f32 + rng.random_range(0.0..400.0)],
-            rng.random_range(45.0..70.0),
-        )
-    };
-    (0..40).map(&mut fruit).collect()
-}
-
-#[test]
-fn the_papers_filter_has_the_papers_gates() {
-    let links = |days: f64, next: Sighting| {
-        let mut tracker = Tracker::new(Method::Paper, SeasonId::FIRST, FruitId::FIRST);
-        tracker.step(0.0, CLEAR, &[seen([0.0, 0.0], 100.0)], None);
-        tracker.step(days, CLEAR, &[next], None).fruit == [FruitId::FIRST]
-    };
-    assert!(links(1.0, seen([39.0, 0.0], 109.9)));
-    assert!(!links(1.0, seen([40.0, 0.0], 100.0)) && !links(1.0, seen([0.0, 0.0], 110.5)));
-    // Ten days unseen: 60 px and 11%.
-    assert!(links(11.0, seen([59.0, 0.0], 110.9)) && !links(11.0, seen([61.0, 0.0], 100.0)));
-    assert!(!links(
-        1.0,
-        Sighting { shape: Shape::of(&Outline::ellipse([0.0; 2], 130.0, 77.0)), ..seen([0.0; 2], 100.0) }
-    ));
-}
-
-#[test]
-fn flawed_photos_are_named_and_leave_the_tracks_alone() {
-    let (mut tracker, fruit) = (Tracker::new(Method::Joint, SeasonId::FIRST, FruitId::FIRST), tree(1));
-    let first = (0..4).map(|day| tracker.step(day.into(), CLEAR, &fruit, None)).last().unwrap();
-    for (quality, flaw) in [
-        (Quality { brightness: 20.0, ..CLEAR }, Flaw::Dark),
-        (Quality { brightness: 170.0, contrast: 60.0, ..CLEAR }, Flaw::Fogged),
-        (Quality { sharpness: 0.2, ..CLEAR }, Flaw::Blurred),
-        (Quality { blank: 0.6, ..CLEAR }, Flaw::Blocked),
-    ] {
-        assert_eq!(tracker.step(4.0, quality, &tree(2), None).flaw, Some(flaw));
-    }
-    assert_eq!(tracker.step(5.0, CLEAR, &fruit, None).fruit, first.fruit);
-}
-
-#[test]
-fn winter_or_a_move_starts_a_season_but_new_year_does_not() {
-    let (mut tracker, fruit) = (Tracker::new(Method::Joint, SeasonId::FIRST, FruitId::FIRST), tree(1));
-    let mut season = |day: f64, moved| {
-        let links = tracker.step(day, CLEAR, &fruit, moved);
-        (links.season.0, links.fruit[0].0)
-    };
-    assert_eq!([season(350.0, None), season(380.0, None)], [(1, 1); 2]);
-    assert_eq!(season(650.0, None), (2, 41));
-    assert_eq!([season(655.0, Some(654.0)), season(656.0, Some(654.0))], [(3, 81); 2]);
 }
 
 /// Twelve fruit growing 1% a day for 40 days, each changed by `alter(fruit, day, size)`.
@@ -216,19 +153,6 @@ proptest! {
     #![proptest_config(ProptestConfig {
         cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default()
     })]
-
-    #[test]
-    fn a_remounted_camera_keeps_tracks_and_sizes(
-        seed in 0u64..999, scale in 0.75f32..1.3, turn in -0.25f32..0.25, shift in -700f32..700.0
-    ) {
-        let (mut tracker, fruit, camera) =
-            (Tracker::new(Method::Joint, SeasonId::FIRST, FruitId::FIRST), tree(seed), Similarity::new(scale, turn, [shift, -shift]));
-        let before = (0..3).map(|day| tracker.step(day.into(), CLEAR, &fruit, None)).last().unwrap();
-        let moved: Vec<_> = fruit[6..].iter().map(|one| seen(camera.apply(one.center), one.radius * scale)).collect();
-        let after = tracker.step(3.0, CLEAR, &moved, None);
-        prop_assert_eq!(&after.fruit[..], &before.fruit[6..]);
-        prop_assert!((after.view.scale() * scale - 1.0).abs() < 0.007);
-    }
 
     #[test]
     fn a_normal_season_of_any_size_and_date_is_forecast(

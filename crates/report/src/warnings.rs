@@ -29,7 +29,8 @@ pub(crate) fn all(report: &Report, season: Option<&Season>, store: &Store) -> Re
     let mut warn = |kind, message: String| warnings.push(Warning { kind, message });
 
     // Night and morning mist pass, so the lens is blamed only for a run of photos across days.
-    let spoiled: Vec<(Day, Flaw)> = flaws.iter().map_while(|&(day, flaw)| Some((day, flaw?))).collect();
+    let spoiled: Vec<(Day, Flaw)> =
+        flaws.iter().map_while(|&(day, flaw)| Some((day, flaw.filter(|flaw| flaw.blames_lens())?))).collect();
     let commonest = Flaw::ALL.into_iter().max_by_key(|&flaw| spoiled.iter().filter(|photo| photo.1 == flaw).count());
     match (spoiled.first().zip(spoiled.last()), commonest, report.summary.measured_on) {
         (Some((latest, earliest)), Some(flaw), _)
@@ -40,7 +41,9 @@ pub(crate) fn all(report: &Report, season: Option<&Season>, store: &Store) -> Re
                 Flaw::Fogged => "The lens is fogged: wipe it and check the housing for damp.",
                 Flaw::Blurred => "Photos are blurred: check the focus.",
                 Flaw::Dark => "Photos are too dark: check the exposure, and that nothing covers the lens.",
-                Flaw::Unrecognised => "The camera no longer shows the same tree: check its aim.",
+                Flaw::Unrecognised | Flaw::Fruitless | Flaw::Copy => {
+                    "The camera no longer shows the same tree: check its aim."
+                }
             };
             warn(Concern::Lens, format!("{advice} Photos have been unusable since {}.", long_date(earliest.0.date())));
         }

@@ -1,12 +1,14 @@
 //! A unit's SQLite database, the hub's replica of it, and the journal that keeps the two equal.
 //! The files in `migrations` describe every column.
 
+mod calendar;
 mod daily;
 mod database;
 mod error;
 mod fruit_notes;
 mod journal;
 mod keys;
+mod names;
 mod notes;
 mod photos;
 mod pictures;
@@ -25,6 +27,7 @@ pub use error::{Error, Result};
 pub use fruit_notes::{FruitNotes, Named};
 pub use journal::{Page, Subject};
 pub use keys::Key;
+pub use names::{Appearance, Listed};
 pub use notes::{Entry, StoredNote};
 pub use photos::{Photo, Time};
 pub use pictures::{Picture, PictureKind, SHEET_CELL_PX, SHEET_COLUMNS, SHEET_CONTEXT, SHEET_FRUIT};
@@ -43,6 +46,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/2-sightings.sql"),
     include_str!("../migrations/3-entries.sql"),
     include_str!("../migrations/4-journal.sql"),
+    include_str!("../migrations/5-tracking.sql"),
 ];
 
 pub struct Store {

@@ -26,7 +26,11 @@ impl Time {
 
     pub fn zoned(&self) -> ZonedDateTime {
         let zone = TimeZone::fixed(Offset::from_seconds(self.utc_offset).unwrap_or(Offset::UTC));
-        Timestamp::from_second(self.unix).unwrap_or_default().to_zoned_datetime(zone)
+        self.timestamp().to_zoned_datetime(zone)
+    }
+
+    pub fn timestamp(&self) -> Timestamp {
+        Timestamp::from_second(self.unix).unwrap_or_default()
     }
 
     pub fn rfc3339(&self) -> String {
@@ -78,7 +82,7 @@ pub(crate) fn read_view(row: &Row, first: usize) -> rusqlite::Result<Similarity>
 }
 
 fn read_flaw(name: Option<String>) -> Option<Flaw> {
-    Flaw::ALL.into_iter().find(|flaw| Some(flaw.name()) == name.as_deref())
+    Flaw::named(&name?)
 }
 
 impl Store {
@@ -99,14 +103,9 @@ impl Store {
         self.photo_id(digest)?.map(|id| self.photo_by_id(id)).transpose()
     }
 
-    /// Whatever the letter case.
-    pub fn photos_named(&self, name: &str) -> Result<Vec<Photo>> {
-        self.photos_where("name = ? COLLATE NOCASE ORDER BY taken_at", [name]).and_then(Iterator::collect)
-    }
-
-    /// Every photo in the order taken, read one at a time.
+    /// Every photo but the copies, in the order taken, read one at a time.
     pub fn photos(&self) -> Result<impl Iterator<Item = Result<Photo>>> {
-        self.photos_where("1 ORDER BY taken_at, name, digest", [])
+        self.photos_where("flaw IS NOT 'copy' ORDER BY taken_at, name, digest", [])
     }
 
     /// The latest photo up to `day` that tracking could use.
@@ -143,7 +142,7 @@ impl Store {
 
     /// Day and flaw of the last `count` tracked photos up to `day`, latest first.
     pub fn recent_flaws(&self, day: Day, count: u32) -> Result<Vec<(Day, Option<Flaw>)>> {
-        let sql = "SELECT day, flaw FROM photos WHERE season IS NOT NULL AND day <= ?
+        let sql = "SELECT day, flaw FROM photos WHERE season IS NOT NULL AND flaw IS NOT 'copy' AND day <= ?
                    ORDER BY day DESC, taken_at DESC LIMIT ?";
         self.rows(sql, params![day, count], |row| Ok((row.get(0)?, read_flaw(row.get(1)?))))
     }

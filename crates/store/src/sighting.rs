@@ -91,7 +91,8 @@ impl Sighting {
     pub(crate) fn for_tracking(&self) -> growth::track::Sighting {
         growth::track::Sighting {
             center: self.center(),
-            radius: self.radius,
+            radius: measure::Px(self.radius),
+            ball: self.class == growth::BALL_CLASS,
             visible: self.visible,
             score: self.score,
             shape: Shape::of(&self.outline()),

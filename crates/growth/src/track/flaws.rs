@@ -1,7 +1,13 @@
-use measure::Quality;
-use serde::{Deserialize, Serialize};
+//! Why a photo is left out of the curves.
 
-/// Why a photo is left out of the curves.
+use super::sighting::Observation;
+use super::tuning::{Days, flaw};
+use crate::stats::median;
+use jiff::Timestamp;
+use measure::{Px, Quality};
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Flaw {
@@ -9,33 +15,63 @@ pub enum Flaw {
     Fogged,
     Blurred,
     Blocked,
-    /// Its fruit matches nothing in the season's view.
+    /// It shows plenty of fruit, but not the season's.
     Unrecognised,
+    /// It shows no growing crop: a tree between seasons, or a test on a bench.
+    Fruitless,
+    /// It is a reduced or edited copy of a photo that came later.
+    Copy,
 }
 
 impl Flaw {
-    pub const ALL: [Self; 5] = [Self::Dark, Self::Fogged, Self::Blurred, Self::Blocked, Self::Unrecognised];
+    pub const ALL: [Self; 7] =
+        [Self::Dark, Self::Fogged, Self::Blurred, Self::Blocked, Self::Unrecognised, Self::Fruitless, Self::Copy];
 
     pub fn name(self) -> &'static str {
-        ["dark", "fogged", "blurred", "blocked", "unrecognised"][self as usize]
+        match self {
+            Self::Dark => "dark",
+            Self::Fogged => "fogged",
+            Self::Blurred => "blurred",
+            Self::Blocked => "blocked",
+            Self::Unrecognised => "unrecognised",
+            Self::Fruitless => "fruitless",
+            Self::Copy => "copy",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|flaw| flaw.name() == name)
+    }
+
+    /// Whether somebody should look at the camera if this goes on.
+    pub fn blames_lens(self) -> bool {
+        !matches!(self, Self::Fruitless | Self::Copy)
     }
 
     /// What no photo of any orchard should look like.
     pub fn evident(quality: Quality) -> Option<Self> {
-        Self::against(quality, Quality { brightness: 0.0, contrast: 0.0, sharpness: 0.0, blank: 1.0 })
+        if quality.brightness < flaw::DARK {
+            Some(Self::Dark)
+        } else if quality.brightness > flaw::FOG_BRIGHTNESS && quality.contrast < flaw::FOG_CONTRAST {
+            Some(Self::Fogged)
+        } else if quality.blank > flaw::BLOCKED {
+            Some(Self::Blocked)
+        } else if quality.sharpness < flaw::BLURRED {
+            Some(Self::Blurred)
+        } else {
+            None
+        }
     }
 
     fn against(quality: Quality, usual: Quality) -> Option<Self> {
-        let washed_out = quality.contrast < 0.55 * usual.contrast && quality.brightness > 0.9 * usual.brightness;
-        if quality.brightness < 15.0 || quality.brightness < 0.3 * usual.brightness {
+        let is_bright = quality.brightness > flaw::FOG_BRIGHTNESS.max(flaw::FOG_BRIGHTNESS_SHARE * usual.brightness);
+        if quality.brightness < flaw::DARK_SHARE * usual.brightness {
             Some(Self::Dark)
-        } else if quality.brightness > 90.0 && (quality.contrast < 35.0 || washed_out) {
+        } else if is_bright && quality.contrast < flaw::FOG_CONTRAST_SHARE * usual.contrast {
             Some(Self::Fogged)
-        } else if quality.blank > 0.95 {
-            Some(Self::Blocked)
-        } else if quality.sharpness < 0.1 || quality.sharpness < 0.5 * usual.sharpness {
+        } else if quality.sharpness < flaw::BLURRED_SHARE * usual.sharpness {
             Some(Self::Blurred)
-        } else if quality.blank > usual.blank + 0.3 {
+        } else if quality.blank > usual.blank + flaw::BLOCKED_MORE {
             Some(Self::Blocked)
         } else {
             None
@@ -43,28 +79,41 @@ impl Flaw {
     }
 }
 
-/// How this camera's good photos have looked lately, and when the last was taken.
+/// How the good photos of one view have looked lately.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Usual(Option<(Quality, f64)>);
+pub(super) struct Yardstick {
+    qualities: VecDeque<Quality>,
+    last_good: Timestamp,
+    long_side: Px,
+}
 
-/// After this long without a good photo, the camera's new look is accepted: a changed lens or
-/// setting must not end the season's measurements.
-const PATIENCE_DAYS: f64 = 21.0;
+impl Yardstick {
+    /// Sharpness changes with the picture's size, so photos of another size are no measure of this one.
+    fn applies_to(&self, photo: &Observation) -> bool {
+        Px(photo.frame.long_side()) == self.long_side && Days::between(self.last_good, photo.taken) < flaw::PATIENCE
+    }
 
-impl Usual {
-    pub fn judge(&mut self, quality: Quality, day: f64) -> Option<Flaw> {
-        let usual = self.0.filter(|(_, last_good)| day - last_good < PATIENCE_DAYS).map(|(usual, _)| usual);
-        let flaw = usual.map_or_else(|| Flaw::evident(quality), |usual| Flaw::against(quality, usual));
-        if flaw.is_none() {
-            let (usual, blend) = (usual.unwrap_or(quality), |old: f32, new: f32| old + 0.15 * (new - old));
-            let blended = Quality {
-                brightness: blend(usual.brightness, quality.brightness),
-                contrast: blend(usual.contrast, quality.contrast),
-                sharpness: blend(usual.sharpness, quality.sharpness),
-                blank: blend(usual.blank, quality.blank),
-            };
-            self.0 = Some((blended, day));
+    pub fn judge(&self, photo: &Observation) -> Option<Flaw> {
+        if !self.applies_to(photo) || self.qualities.len() < flaw::LEAST_USUAL_PHOTOS {
+            return None;
         }
-        flaw
+        let usual = |part: fn(&Quality) -> f32| median(self.qualities.iter().map(part));
+        let usual = Quality {
+            brightness: usual(|quality| quality.brightness)?,
+            contrast: usual(|quality| quality.contrast)?,
+            sharpness: usual(|quality| quality.sharpness)?,
+            blank: usual(|quality| quality.blank)?,
+        };
+        Flaw::against(photo.quality, usual)
+    }
+
+    pub fn learn(&mut self, good: &Observation) {
+        if !self.applies_to(good) {
+            self.qualities.clear();
+        }
+        self.qualities.push_front(good.quality);
+        self.qualities.truncate(flaw::USUAL_PHOTOS);
+        self.last_good = good.taken;
+        self.long_side = Px(good.frame.long_side());
     }
 }

@@ -1,248 +1,248 @@
-//! The default tracker. It keeps the paper's three layers, distance, size and contour, but as
-//! likelihoods against each track's running estimate, scaled to the fruit and to how much of it shows.
+//! The default tracker: registers a photo to the view, then links all of its fruit together.
 
 use super::assign::{Link, best_links};
-use super::register::{Mark, register};
-use super::{Sighting, new_number, size_weight};
-use crate::stats::{median, robust_mean};
-use measure::{FruitId, Grid, Point, Similarity, distance};
+use super::fruit::{Expectation, Track};
+use super::register::{Fit, Landmark, Pattern, Search, reframings};
+use super::sighting::{Observation, Sighting, size_weight, typical_radius};
+use super::tuning::{Days, PerDay, Radii, branch, growth, link, view};
+use crate::stats::{mean, median, robust_mean, weighted_mean};
+use jiff::Timestamp;
+use measure::{FruitId, Grid, Point, Px, Rect, Similarity, distance};
 use serde::{Deserialize, Serialize};
 
-/// Distances are in the fruit's radii.
-const MAX_REACH: f32 = 3.0;
-/// The first pass allows this much scatter, and measures what the second should allow.
-const LOOSE_SCATTER: f32 = 0.6;
-const LEAST_SCATTER: f32 = 0.15;
-const SAG_PER_ROOT_DAY: f32 = 0.05;
-/// The negative log likelihood at which a sighting is rather a fruit not seen before.
-const NEW_FRUIT_COST: f32 = 6.0;
-/// A track with fewer sightings may be a false detection, and is forgotten after FORGET_AFTER photos.
-const ESTABLISHED: u32 = 3;
-const FORGET_AFTER: u32 = 12;
-/// Less agreement than this, with plenty of fruit on both sides, is another view altogether.
-const LEAST_AGREEMENT: f32 = 0.2;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Tracks {
     tracks: Vec<Track>,
+    last_number: FruitId,
+    /// The last photo's frame, its time, and how it lay in the view.
+    frame: Rect,
+    taken: Timestamp,
     view: Similarity,
-    last_day: f64,
-    /// The block's recent growth, in log radius a day.
-    growth_rate: f32,
+    /// The block's recent growth in log size.
+    growth_rate: PerDay,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Track {
-    number: FruitId,
-    center: Point,
-    /// Grows with the block while the fruit is hidden.
-    log_radius: f32,
-    stretch: Point,
-    /// The weight of the sightings behind `log_radius` and `stretch`.
-    evidence: f32,
-    sightings: u32,
-    missed: u32,
-    /// A running share of the photos that show it.
-    presence: f32,
-    last_day: f64,
-}
-
-/// What is expected of one photo's links.
-struct Expectation {
-    day: f64,
-    growth: f32,
-    growth_doubt: f32,
-    scatter: f32,
-}
-
-impl Track {
-    /// Heavy-tailed in each layer, so that one bad outline does not break a link on its own.
-    fn cost(&self, seen: &Sighting, center: Point, expected: &Expectation) -> f32 {
-        let (radius, unseen_days) = (self.log_radius.exp(), (expected.day - self.last_day) as f32);
-        let hidden = 1.0 - seen.visible;
-        let surprise = |off: f32, usual: f32| 3.0 * (1.0 + (off / usual).powi(2) / 4.0).ln();
-
-        let scatter =
-            (expected.scatter.powi(2) + SAG_PER_ROOT_DAY.powi(2) * unseen_days.min(60.0) + (0.25 * hidden).powi(2))
-                .sqrt();
-        let place = surprise(distance(seen.center, center) / radius, scatter) + 2.0 * (scatter / LOOSE_SCATTER).ln();
-
-        let outline_doubt = (1.0 / size_weight(seen.visible) + 1.0 / self.evidence).sqrt();
-        let size = surprise(
-            seen.radius.ln() - self.log_radius - expected.growth,
-            (0.04 * outline_doubt).hypot(expected.growth_doubt),
-        );
-        let contour = surprise(distance(seen.shape.stretch, self.stretch), 0.08 * outline_doubt);
-        place + 0.8 * size + 0.5 * contour - 0.7 * self.presence.max(0.03).ln()
-    }
-
-    fn update(&mut self, seen: &Sighting, day: f64) {
-        let weight = size_weight(seen.visible);
-        // Old evidence fades, since each fruit grows and turns in its own way.
-        self.evidence = self.evidence.min(4.0) / (1.0 + 0.1 * (day - self.last_day) as f32) + weight;
-        let toward = |old: f32, new: f32, share: f32| old + share * (new - old);
-        self.log_radius = toward(self.log_radius, seen.radius.ln(), weight / self.evidence);
-        self.stretch = [0, 1].map(|axis| toward(self.stretch[axis], seen.shape.stretch[axis], weight / self.evidence));
-        let follow = (0.3 + 0.08 * (day - self.last_day) as f32).min(0.8).max(1.0 / (self.sightings + 1) as f32);
-        self.center = [0, 1].map(|axis| toward(self.center[axis], seen.center[axis], follow));
-        self.presence += 0.25;
-        (self.sightings, self.missed, self.last_day) = (self.sightings + 1, 0, day);
-    }
-}
-
-fn in_view(sightings: &[Sighting], view: Similarity) -> Vec<Sighting> {
-    let twice_turned = Similarity::new(1.0, 2.0 * view.turn(), [0.0; 2]);
-    let moved = |seen: &Sighting| {
-        let mut shape = seen.shape;
-        shape.stretch = twice_turned.apply(shape.stretch);
-        Sighting { center: view.apply(seen.center), radius: seen.radius * view.scale(), shape, ..*seen }
-    };
-    sightings.iter().map(moved).collect()
+/// How a photo would be linked. Nothing changes until it is accepted.
+pub(super) struct Match {
+    pub view: Similarity,
+    /// False if the photo has plenty of fruit, and its pattern is another.
+    pub fits: bool,
+    /// The share of its pattern that lines up, and its links' mean gain.
+    pub agreement: f32,
+    pub mean_gain: f32,
+    /// How many tracked fruit it shows, and their share of those that it should show.
+    pub found_again: usize,
+    pub found_share: f32,
+    /// The sightings in the view, and where each track was expected.
+    seen: Vec<Sighting>,
+    centers: Vec<Point>,
+    links: Vec<Link>,
 }
 
 impl Tracks {
-    /// None, with nothing changed, if the photo shows some other view.
-    pub fn step(
-        &mut self,
-        day: f64,
-        sightings: &[Sighting],
-        next_fruit: &mut FruitId,
-    ) -> Option<(Similarity, Vec<FruitId>)> {
-        let elapsed = if self.tracks.is_empty() { 0.0 } else { (day - self.last_day) as f32 };
-        let mut expected = Expectation {
-            day,
-            growth: self.growth_rate * elapsed.min(20.0),
-            growth_doubt: 0.05 + 0.005 * elapsed,
-            scatter: LOOSE_SCATTER,
-        };
-        let rough = self.register(sightings, expected.growth)?;
-        let mut centers: Vec<Point> = self.tracks.iter().map(|track| track.center).collect();
-        let links = self.link(&in_view(sightings, rough), &centers, &expected);
-
-        self.view = self.settled_view(sightings, &links, rough);
-        let seen = in_view(sightings, self.view);
-        let scatter = self.follow_branches(&seen, &links, &mut centers);
-        if links.len() >= 4 {
-            expected = Expectation { day, growth: self.growth(&seen, &links), growth_doubt: 0.015, scatter };
+    /// No tracks yet, in a view that is this photo's pixels.
+    pub fn in_view_of(photo: &Observation) -> Self {
+        Self {
+            tracks: Vec::new(),
+            last_number: FruitId::default(),
+            frame: photo.frame,
+            taken: photo.taken,
+            view: Similarity::default(),
+            growth_rate: PerDay(0.0),
         }
-        let links = self.link(&seen, &centers, &expected);
-
-        let growth = if links.len() >= 3 { self.growth(&seen, &links) } else { 0.0 };
-        self.growth_rate = ((10.0 * self.growth_rate + growth) / (10.0 + elapsed)).clamp(0.0, 0.03);
-        self.last_day = day;
-        for (track, center) in self.tracks.iter_mut().zip(centers) {
-            track.center =
-                [0, 1].map(|axis| track.center[axis] + (0.06 * elapsed).min(0.6) * (center[axis] - track.center[axis]));
-            (track.log_radius, track.missed, track.presence) =
-                (track.log_radius + growth, track.missed + 1, 0.75 * track.presence);
-        }
-        let mut numbers = vec![FruitId::default(); seen.len()];
-        for link in links {
-            self.tracks[link.track].update(&seen[link.sighting], day);
-            numbers[link.sighting] = self.tracks[link.track].number;
-        }
-        // A track earns more patience with each sighting; so false ones cannot pile up over a season.
-        self.tracks.retain(|track| {
-            track.missed < FORGET_AFTER
-                || (track.sightings >= ESTABLISHED && track.missed < FORGET_AFTER * track.sightings)
-        });
-        for (number, new) in numbers.iter_mut().zip(&seen).filter(|(number, _)| **number == FruitId::default()) {
-            *number = new_number(next_fruit);
-            self.tracks.push(Track {
-                number: *number,
-                center: new.center,
-                log_radius: new.radius.ln(),
-                stretch: new.shape.stretch,
-                evidence: size_weight(new.visible),
-                sightings: 1,
-                missed: 0,
-                presence: 0.5 * new.score,
-                last_day: day,
-            });
-        }
-        Some((self.view, numbers))
     }
 
-    fn register(&self, sightings: &[Sighting], growth: f32) -> Option<Similarity> {
-        let surest = self.tracks.iter().map(|track| track.presence).fold(1e-3, f32::max);
-        let known = self.tracks.iter().map(|track| Mark {
+    pub fn last_number(&self) -> FruitId {
+        self.last_number
+    }
+
+    /// A first, loose pass measures the view, the wind and the growth. A second links by them.
+    pub fn compare(&self, photo: &Observation, search: Search) -> Match {
+        let elapsed = Days::between(self.taken, photo.taken);
+        let mut expected = Expectation {
+            taken: photo.taken,
+            growth: self.growth_rate.over(elapsed.at_most(growth::LONGEST_CARRIED)),
+            growth_error: link::GUESSED_GROWTH_ERROR + link::GUESSED_GROWTH_DRIFT.over(elapsed),
+            scatter: link::LOOSE_SCATTER,
+        };
+        let rough = self.register(photo, expected.growth, search);
+        let last_centers: Vec<Point> = self.tracks.iter().map(|track| track.center).collect();
+        let loose_links = self.link(&in_view(photo, rough.view), &last_centers, &expected);
+
+        let view = self.settled_view(&photo.sightings, &loose_links, &rough);
+        let seen = in_view(photo, view);
+        let centers = self.follow_branches(&seen, &loose_links);
+        if loose_links.len() >= link::LINKS_TO_MEASURE {
+            expected.growth = self.growth(&seen, &loose_links);
+            expected.growth_error = link::MEASURED_GROWTH_ERROR;
+            expected.scatter = scatter(&seen, &centers, &loose_links);
+        }
+        let links = self.link(&seen, &centers, &expected);
+        let found_again = self.fruit_links(&links).count();
+        let found_share = self.found_share(&links, photo.frame, view);
+        let mean_gain = mean(links.iter().map(|link| link.gain)).unwrap_or(0.0);
+        let fits = self.fits(photo, &rough);
+        Match { view, fits, agreement: rough.agreement, mean_gain, found_again, found_share, seen, centers, links }
+    }
+
+    /// Returns a number for each sighting.
+    pub fn accept(&mut self, photo: &Observation, Match { view, seen, centers, links, .. }: Match) -> Vec<FruitId> {
+        let elapsed = Days::between(self.taken, photo.taken);
+        let is_measured = self.fruit_links(&links).count() >= growth::LEAST_LINKS;
+        let grown = if is_measured { self.growth(&seen, &links) } else { 0.0 };
+        let rate = (self.growth_rate.over(growth::RATE_MEMORY) + grown) / (growth::RATE_MEMORY.0 + elapsed.0);
+        self.growth_rate = PerDay(rate.clamp(0.0, growth::FASTEST.0));
+        self.frame = photo.frame;
+        self.taken = photo.taken;
+        self.view = view;
+
+        let lasting_share = branch::LASTING.over(elapsed).min(branch::MOST_LASTING);
+        for (track, center) in self.tracks.iter_mut().zip(centers) {
+            track.advance(center, lasting_share, grown);
+        }
+        let mut known = vec![None; seen.len()];
+        for link in links {
+            let track = &mut self.tracks[link.track];
+            track.update(&seen[link.sighting], photo.taken);
+            known[link.sighting] = Some(track.number);
+        }
+        self.tracks.retain(|track| !track.is_forgotten());
+        seen.iter().zip(known).map(|(seen, number)| number.unwrap_or_else(|| self.begin_track(seen))).collect()
+    }
+
+    fn begin_track(&mut self, seen: &Sighting) -> FruitId {
+        self.last_number = self.last_number.next();
+        self.tracks.push(Track::new(self.last_number, seen, self.taken));
+        self.last_number
+    }
+
+    /// How much each established fruit of the last photo has grown since `mark_sizes`, in log size.
+    pub fn growth_since_mark(&self) -> Vec<f32> {
+        let telling = |track: &&Track| track.is_in_last_photo() && track.is_established() && !track.is_ball();
+        self.tracks.iter().filter(telling).map(|track| track.log_radius - track.marked_log_radius).collect()
+    }
+
+    pub fn mark_sizes(&mut self) {
+        for track in &mut self.tracks {
+            track.marked_log_radius = track.log_radius;
+        }
+    }
+
+    /// From now on, no photo is expected to show what the last one did not.
+    pub fn give_up_on_missing(&mut self) {
+        for track in self.tracks.iter_mut().filter(|track| !track.is_in_last_photo()) {
+            track.presence = 0.0;
+        }
+    }
+
+    fn register(&self, photo: &Observation, growth: f32, search: Search) -> Fit {
+        let surest = self.tracks.iter().map(|track| track.presence).fold(f32::MIN_POSITIVE, f32::max);
+        let known = self.tracks.iter().map(|track| Landmark {
             center: track.center,
-            radius: (track.log_radius + growth).exp(),
+            radius: Px(track.grown_by(growth).exp()),
             weight: track.presence / surest,
         });
-        let known: Vec<Mark> = known.filter(|mark| mark.weight > 0.1).collect();
-        let seen: Vec<Mark> = sightings
-            .iter()
-            .map(|seen| Mark { center: seen.center, radius: seen.radius, weight: seen.score * seen.visible.sqrt() })
-            .collect();
-        let fit = register(&seen, &known, self.view);
-        let plenty = seen.len() >= 10 && self.tracks.iter().filter(|track| track.presence > 0.6).count() >= 10;
-        (fit.agreement >= LEAST_AGREEMENT || !plenty).then_some(fit.view)
+        let known = known.filter(|mark| mark.weight > view::LANDMARK_PRESENCE).collect();
+        let seen = photo.sightings.iter().map(|seen| Landmark {
+            center: seen.center,
+            radius: seen.radius,
+            weight: seen.score * seen.visible.sqrt(),
+        });
+        Pattern::new(seen.collect(), known).register(&reframings(self.view, self.frame, photo.frame), search)
+    }
+
+    fn fits(&self, photo: &Observation, fit: &Fit) -> bool {
+        let steady_tracks = self.tracks.iter().filter(|track| track.presence > view::STEADY_PRESENCE).count();
+        let can_tell = photo.sightings.len().min(steady_tracks) >= view::PLENTY_OF_FRUIT;
+        fit.agreement >= view::LEAST_AGREEMENT || !can_tell
     }
 
     fn link(&self, seen: &[Sighting], centers: &[Point], expected: &Expectation) -> Vec<Link> {
-        let grid =
-            Grid::new(MAX_REACH * median(seen.iter().map(|seen| seen.radius)).unwrap_or(1.0), centers.iter().copied());
+        let usual_reach = link::REACH.of(typical_radius(seen.iter().map(|seen| seen.radius)));
+        let grid = Grid::new(usual_reach.0, centers.iter().copied());
         let mut links = Vec::new();
         for (sighting, one) in seen.iter().enumerate() {
-            let reach = MAX_REACH * one.radius;
-            let near = grid.near(one.center, reach).filter(|&track| distance(centers[track], one.center) < reach);
-            let scored = near.map(|track| Link {
-                sighting,
-                track,
-                gain: NEW_FRUIT_COST - self.tracks[track].cost(one, centers[track], expected),
-            });
-            links.extend(scored.filter(|link| link.gain > 0.0));
+            let Px(reach) = link::REACH.of(one.radius);
+            for track in grid.near(one.center, reach).filter(|&track| distance(centers[track], one.center) < reach) {
+                let gain = link::NEW_FRUIT_COST - self.tracks[track].cost(one, centers[track], expected);
+                if gain > 0.0 {
+                    links.push(Link { sighting, track, gain });
+                }
+            }
         }
         best_links(&links, seen.len(), self.tracks.len())
     }
 
-    /// The view that fits the links. Turn and scale stay as they were unless they clearly changed,
-    /// so that wind and sag cannot add up to false growth under a fixed camera.
-    fn settled_view(&self, sightings: &[Sighting], links: &[Link], rough: Similarity) -> Similarity {
+    fn fruit_links<'a>(&'a self, links: &'a [Link]) -> impl Iterator<Item = &'a Link> {
+        links.iter().filter(|link| !self.tracks[link.track].is_ball())
+    }
+
+    /// Each fruit counts by its presence, and only if it lies in the frame.
+    fn found_share(&self, links: &[Link], frame: Rect, view: Similarity) -> f32 {
+        let to_photo = view.inverse();
+        let in_frame = |track: &&Track| !track.is_ball() && frame.contains(to_photo.apply(track.center));
+        let expected: f32 = self.tracks.iter().filter(in_frame).map(|track| track.presence).sum();
+        let found: f32 = self.fruit_links(links).map(|link| self.tracks[link.track].presence).sum();
+        if expected > 0.0 { found / expected } else { 0.0 }
+    }
+
+    /// The view that fits the links. Turn and scale stay as they were unless they clearly changed.
+    fn settled_view(&self, sightings: &[Sighting], links: &[Link], rough: &Fit) -> Similarity {
         let pair = |link: &Link| (sightings[link.sighting].center, self.tracks[link.track].center, link.gain.powi(2));
         let pairs: Vec<_> = links.iter().map(pair).collect();
-        let Some(fitted) = Similarity::fit(&pairs).filter(|_| pairs.len() >= 4) else { return rough };
-        let middle = [0, 1]
-            .map(|axis| crate::stats::weighted_mean(pairs.iter().map(|pair| (pair.0[axis], pair.2))).unwrap_or(0.0));
-        let residual = median(pairs.iter().map(|pair| distance(fitted.apply(pair.0), pair.1))).unwrap_or(0.0);
-        let lever = pairs.iter().map(|pair| distance(pair.0, middle).powi(2)).sum::<f32>().sqrt();
-        let change = distance([fitted.a, fitted.b], [self.view.a, self.view.b]);
-        if change > (3.0 * residual / lever).max(0.006 * fitted.scale()) {
-            fitted
-        } else {
-            self.view.pinned(middle, fitted.apply(middle))
-        }
+        let Some(fitted) = Similarity::fit(&pairs).filter(|_| pairs.len() >= link::LINKS_TO_MEASURE) else {
+            return rough.view;
+        };
+        let mean_along = |axis: usize| weighted_mean(pairs.iter().map(|&(from, _, weight)| (from[axis], weight)));
+        let middle = [0, 1].map(|axis| mean_along(axis).unwrap_or(0.0));
+        let residual = median(pairs.iter().map(|&(from, to, _)| distance(fitted.apply(from), to))).unwrap_or(0.0);
+        let lever = pairs.iter().map(|&(from, ..)| distance(from, middle).powi(2)).sum::<f32>().sqrt();
+        let clear_change = (view::CLEAR_CHANGE * residual / lever).max(view::LEAST_CHANGE * fitted.scale());
+        let change = distance([fitted.a, fitted.b], [rough.unmoved.a, rough.unmoved.b]);
+        if change > clear_change { fitted } else { rough.unmoved.pinned(middle, fitted.apply(middle)) }
     }
 
-    /// Moves each expected centre as its linked neighbours moved: fruit on one branch sways and sags
-    /// together. Returns the scatter that is left.
-    fn follow_branches(&self, seen: &[Sighting], links: &[Link], centers: &mut [Point]) -> f32 {
-        let reach = 5.0 * median(seen.iter().map(|seen| seen.radius)).unwrap_or(1.0);
+    /// Where each track should be, if it moved as its linked neighbours did.
+    fn follow_branches(&self, seen: &[Sighting], links: &[Link]) -> Vec<Point> {
+        let Px(reach) = branch::REACH.of(typical_radius(seen.iter().map(|seen| seen.radius)));
         let grid = Grid::new(reach, links.iter().map(|link| self.tracks[link.track].center));
-        for (index, center) in centers.iter_mut().enumerate() {
-            let (mut shift, mut total) = ([0.0; 2], 0.7);
-            for link in grid.near(*center, 2.0 * reach).map(|link| &links[link]).filter(|link| link.track != index) {
+        let follow = |(index, track): (usize, &Track)| {
+            let mut shift = [0.0; 2];
+            let mut total = branch::STAYING_WEIGHT;
+            // Twice the reach away, a neighbour's weight is as good as none.
+            let neighbours = grid.near(track.center, 2.0 * reach).map(|link| &links[link]);
+            for link in neighbours.filter(|link| link.track != index) {
                 let from = self.tracks[link.track].center;
-                let weight = (link.gain / NEW_FRUIT_COST).min(1.0) * (-(distance(from, *center) / reach).powi(2)).exp();
-                shift = [0, 1].map(|axis| shift[axis] + weight * (seen[link.sighting].center[axis] - from[axis]));
+                let to = seen[link.sighting].center;
+                let sureness = (link.gain / link::NEW_FRUIT_COST).min(1.0);
+                let weight = sureness * (-(distance(from, track.center) / reach).powi(2)).exp();
+                shift = [0, 1].map(|axis| shift[axis] + weight * (to[axis] - from[axis]));
                 total += weight;
             }
-            *center = [0, 1].map(|axis| center[axis] + shift[axis] / total);
-        }
-        let left = median(
-            links
-                .iter()
-                .map(|link| distance(seen[link.sighting].center, centers[link.track]) / seen[link.sighting].radius),
-        );
-        left.unwrap_or(LOOSE_SCATTER).clamp(LEAST_SCATTER, LOOSE_SCATTER)
+            [0, 1].map(|axis| track.center[axis] + shift[axis] / total)
+        };
+        self.tracks.iter().enumerate().map(follow).collect()
     }
 
+    /// Since the photo before, in log size.
     fn growth(&self, seen: &[Sighting], links: &[Link]) -> f32 {
         let change = |link: &Link| {
-            let (seen, track) = (&seen[link.sighting], &self.tracks[link.track]);
-            (seen.radius.ln() - track.log_radius, 1.0 / (1.0 / size_weight(seen.visible) + 1.0 / track.evidence))
+            let seen = &seen[link.sighting];
+            let track = &self.tracks[link.track];
+            let weight = 1.0 / (1.0 / size_weight(seen.visible) + 1.0 / track.evidence);
+            (seen.log_radius() - track.log_radius, weight)
         };
-        robust_mean(links.iter().map(change), 0.05).unwrap_or(0.0)
+        robust_mean(self.fruit_links(links).map(change), growth::USUAL_SPREAD).unwrap_or(0.0)
     }
+}
+
+fn in_view(photo: &Observation, view: Similarity) -> Vec<Sighting> {
+    photo.sightings.iter().map(|seen| seen.in_view(view)).collect()
+}
+
+/// How far linked sightings typically lie from where they were expected.
+fn scatter(seen: &[Sighting], centers: &[Point], links: &[Link]) -> Radii {
+    let miss = |link: &Link| Px(distance(seen[link.sighting].center, centers[link.track])) / seen[link.sighting].radius;
+    let typical = median(links.iter().map(miss)).unwrap_or(link::LOOSE_SCATTER.0);
+    Radii(typical.clamp(link::LEAST_SCATTER.0, link::LOOSE_SCATTER.0))
 }

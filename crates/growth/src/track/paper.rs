@@ -1,56 +1,87 @@
-//! The three-layer filter exactly as published, in raw pixels.
+//! The three-layer filter exactly as published: fixed gates in pixels, and no registration.
 
-use super::{Sighting, new_number};
-use measure::{FruitId, Grid, distance};
+use super::sighting::{Observation, Sighting};
+use super::tuning::{Days, paper};
+use jiff::Timestamp;
+use measure::{FruitId, Grid, Px, Similarity, distance};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Tracks(Vec<Track>);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Tracks {
+    /// Numbered from 1 in this order.
+    tracks: Vec<Track>,
+    /// Of the first photo. Later ones are scaled to it, so that pixels stay one unit.
+    long_side: Px,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Track {
-    number: FruitId,
     last: Sighting,
-    last_day: f64,
+    last_seen: Timestamp,
+}
+
+/// A sighting that passes all three of a track's gates.
+struct Candidate {
+    track: usize,
+    sighting: usize,
+    apart: Px,
 }
 
 impl Tracks {
-    pub fn step(&mut self, day: f64, sightings: &[Sighting], next_fruit: &mut FruitId) -> Vec<FruitId> {
-        let grid = Grid::new(100.0, sightings.iter().map(|sighting| sighting.center));
-        let mut passed = Vec::new();
-        for (index, Track { last, last_day, .. }) in self.0.iter().enumerate() {
+    pub fn in_view_of(photo: &Observation) -> Self {
+        Self { tracks: Vec::new(), long_side: Px(photo.frame.long_side()) }
+    }
+
+    pub fn last_number(&self) -> FruitId {
+        FruitId(self.tracks.len() as u32)
+    }
+
+    /// Returns the photo's view, and a number for each sighting.
+    pub fn step(&mut self, photo: &Observation) -> (Similarity, Vec<FruitId>) {
+        let view = Similarity::new(self.long_side / Px(photo.frame.long_side()), 0.0, [0.0; 2]);
+        let sightings: Vec<Sighting> = photo.sightings.iter().map(|seen| seen.in_view(view)).collect();
+        let mut candidates = self.candidates(&sightings, photo.taken);
+        // The paper does not say who wins when several pass; here the nearest does.
+        candidates.sort_by(|a, b| a.apart.0.total_cmp(&b.apart.0));
+        let mut owners = vec![None; sightings.len()];
+        let mut is_taken = vec![false; self.tracks.len()];
+        for Candidate { track, sighting, .. } in candidates {
+            if owners[sighting].is_none() && !is_taken[track] {
+                owners[sighting] = Some(track);
+                is_taken[track] = true;
+            }
+        }
+        let mut numbers = Vec::new();
+        for (last, owner) in sightings.into_iter().zip(owners) {
+            let track = Track { last, last_seen: photo.taken };
+            numbers.push(FruitId(owner.unwrap_or(self.tracks.len()) as u32).next());
+            match owner {
+                Some(index) => self.tracks[index] = track,
+                None => self.tracks.push(track),
+            }
+        }
+        (view, numbers)
+    }
+
+    fn candidates(&self, sightings: &[Sighting], taken: Timestamp) -> Vec<Candidate> {
+        let grid = Grid::new(2.0 * paper::REACH.0, sightings.iter().map(|seen| seen.center));
+        let mut candidates = Vec::new();
+        for (track, Track { last, last_seen }) in self.tracks.iter().enumerate() {
             // The days in between on which the fruit was not seen.
-            let unseen = ((day - last_day).round() - 1.0).max(0.0) as f32;
-            let reach = 40.0 + 2.0 * unseen;
-            for candidate in grid.near(last.center, reach) {
-                let seen = &sightings[candidate];
-                let apart = distance(seen.center, last.center);
+            let unseen = Days((Days::between(*last_seen, taken).0.round() - 1.0).max(0.0));
+            let reach = paper::REACH + Px(paper::REACH_GAIN_PX.over(unseen));
+            for sighting in grid.near(last.center, reach.0) {
+                let seen = &sightings[sighting];
+                let apart = Px(distance(seen.center, last.center));
                 let size_change_percent = 100.0 * (seen.radius / last.radius - 1.0).abs();
                 if apart < reach
-                    && size_change_percent <= 10.0 + 0.1 * unseen
-                    && seen.shape.hu_distance(&last.shape) <= 0.05
+                    && size_change_percent <= paper::SIZE_PERCENT + paper::SIZE_GAIN_PERCENT.over(unseen)
+                    && seen.shape.hu_distance(&last.shape) <= paper::HU_DISTANCE
                 {
-                    passed.push((apart, index, candidate));
+                    candidates.push(Candidate { track, sighting, apart });
                 }
             }
         }
-        // The paper does not say who wins when several pass; here the nearest does.
-        passed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut owners, mut taken) = (vec![None; sightings.len()], vec![false; self.0.len()]);
-        for (_, track, sighting) in passed {
-            if owners[sighting].is_none() && !std::mem::replace(&mut taken[track], true) {
-                owners[sighting] = Some(track);
-            }
-        }
-        let link = |(&last, owner): (&Sighting, Option<usize>)| {
-            let number = owner.map_or_else(|| new_number(next_fruit), |track| self.0[track].number);
-            let track = Track { number, last, last_day: day };
-            match owner {
-                Some(index) => self.0[index] = track,
-                None => self.0.push(track),
-            }
-            number
-        };
-        sightings.iter().zip(owners).map(link).collect()
+        candidates
     }
 }
