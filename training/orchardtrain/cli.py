@@ -28,6 +28,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     add("--photos", type=int, metavar="N", help="train the detector only on the first N photos")
     add("--light", choices=DETECTORS, default="colour", help="or near-infrared, or the two fused early or late")
     add("--leaves", type=Path, action="append", default=[], help="labels that outline leaves, to paste over fruit")
+    add("--loose", type=Path, action="append", default=[], help="labels whose boxes say where fruit is, not its size")
     add("--elongation", type=float, default=1, help="the fruit's length over its width, if the outlined fruit is round")
     for name, (fresh, started) in DEFAULTS.items():
         add(f"--{name.replace('_', '-')}", type=int, metavar="N", help=f"default: {fresh}, or {started} with --start")
@@ -40,6 +41,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     for name, defaults in DEFAULTS.items():
         if getattr(options, name) is None:
             setattr(options, name, defaults[bool(options.start)])
+    if not options.start and not options.mask_steps:
+        parser.error("--mask-steps 0 needs --start, for its mask head")
     return options
 
 

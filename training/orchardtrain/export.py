@@ -11,12 +11,15 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from .nets import BOX_CONTEXT, CROP, CROP_CONTEXT, POOL, STRIDE, WIDTH, Detector, MaskHead, fold_batch_norms
+from . import norms
+from .nets import BOX_CONTEXT, CROP, CROP_CONTEXT, POOL, STRIDE, WIDTH, Detector, MaskHead
 
 TILE_PX = 1088
 TILE_FRUIT_PX = 120
 TRUNK_PX = 384
 BOX_BATCH = 16
+# The mask heads of 0.1.0 lack these, which then start afresh.
+LAYERS_SINCE_FIRST_RELEASE = ("beside_finest", "edge", "traits", "verdict")
 
 
 def quantize(graph: onnx.GraphProto) -> None:
@@ -43,16 +46,14 @@ class Exported(nn.Module):
         self.net = network
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        x = pixels.permute(0, 3, 1, 2)
-        # Rust spreads the mask head's channels over pixels.
-        outputs = self.net.packed(x) if isinstance(self.net, MaskHead) else self.net(x)
+        outputs = self.net(pixels.permute(0, 3, 1, 2))
         outputs = [outputs] if isinstance(outputs, Tensor) else outputs
         return [output.permute(0, 2, 3, 1) if output.dim() == 4 else output for output in outputs]
 
 
 def write_graph(network: nn.Module, shape: tuple[int, ...], file: Path) -> None:
     network = Exported(copy.deepcopy(network)).eval()
-    fold_batch_norms(network)
+    norms.fold(network)
     network.to(memory_format=torch.contiguous_format)
     program = torch.onnx.export(network, (torch.zeros(shape),), dynamo=True, opset_version=18, verbose=False)
     assert program is not None
@@ -74,8 +75,11 @@ def write_detector(detector: Detector, folder: Path, prefix: str) -> None:
     write_graph(detector.box_head, (BOX_BATCH, POOL, POOL, WIDTH), folder / f"{prefix}box_head.onnx")
 
 
-def write_rest(mask_head: MaskHead, classes: list[str], min_score: float, light: str, folder: Path) -> None:
+def write_mask_head(mask_head: MaskHead, folder: Path) -> None:
     write_graph(mask_head, (1, CROP, CROP, 4), folder / "mask_head.onnx")
+
+
+def write_manifest(classes: list[str], min_score: float, light: str, second_look: bool, folder: Path) -> None:
     manifest = {
         "classes": classes,
         "min_score": min_score,
@@ -85,19 +89,29 @@ def write_rest(mask_head: MaskHead, classes: list[str], min_score: float, light:
         "box_context": BOX_CONTEXT,
         "crop_context": CROP_CONTEXT,
         "light": light,
+        "second_look": second_look,
     }
     (folder / "model.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in manifest.items()))
 
 
-def read_graph(network: nn.Module, file: Path) -> None:
+def read_graph(network: nn.Module, file: Path, may_lack: tuple[str, ...] = ()) -> None:
     """Loads a graph's weights to train on from. Rows that a layer has gained, for new classes, keep their values."""
     if not file.exists():
         raise SystemExit(f"{file} is missing: --start needs a model folder")
-    fold_batch_norms(network)
+    norms.fold(network)
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(file).graph.initializer}
     for name, weights in Exported(network).state_dict().items():
         values = stored[f"{name}.int8"] * stored[f"{name}.scale"] if f"{name}.int8" in stored else stored.get(name)
+        if values is None and name.split(".")[1] in may_lack:
+            continue
         if values is None or values.shape[1:] != weights.shape[1:]:
             raise SystemExit(f"{file} is not a network that orchardtrain made: {name} does not fit")
         rows = min(len(values), len(weights))
         weights[:rows] = torch.tensor(values[:rows])
+
+
+def read_mask_head(network: MaskHead, file: Path, sample: Tensor) -> None:
+    """Loads a mask head, and gives it back its batch norms."""
+    folded = copy.deepcopy(network)
+    read_graph(folded, file, may_lack=LAYERS_SINCE_FIRST_RELEASE)
+    norms.unfold(folded, network, sample)

@@ -3,8 +3,10 @@
 import logging
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +14,15 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 CHECKPOINT_STEPS = 200
+# The pretrained body moves more slowly, to keep what it knows of other scenes.
+BODY_SHARE = 0.35
+WEIGHT_DECAY = 0.03
 log = logging.getLogger(__name__)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    has_bf16 = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16)
 
 
 def restore(network: nn.Module, checkpoint: Path) -> int:
@@ -22,6 +32,14 @@ def restore(network: nn.Module, checkpoint: Path) -> int:
     saved = torch.load(checkpoint, map_location="cpu")
     network.load_state_dict(saved["average"])
     return int(saved["step"])
+
+
+def groups(network: nn.Module) -> list[dict[str, Any]]:
+    """The weights by their share of the learning rate, and their decay."""
+    grouped = defaultdict(list)
+    for name, weight in network.named_parameters():
+        grouped[BODY_SHARE if "stages" in name else 1.0, WEIGHT_DECAY * (weight.dim() > 1)].append(weight)
+    return [{"params": weights, "share": share, "weight_decay": decay} for (share, decay), weights in grouped.items()]
 
 
 def fit(
@@ -39,13 +57,7 @@ def fit(
     for module in network.modules():
         if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:
             module.eval()
-    has_bf16 = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    groups = [
-        # The pretrained body moves more slowly, to keep what it knows of other scenes.
-        {"params": [weight], "share": 0.35 if "stages" in name else 1.0, "weight_decay": 0.03 * (weight.dim() > 1)}
-        for name, weight in network.named_parameters()
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = torch.optim.AdamW(groups(network), fused=True)
     state = network.state_dict()
     average = {name: value.clone() for name, value in state.items()}
     first = 0
@@ -61,7 +73,7 @@ def fit(
             warm = min(1, step / min(100, steps / 5))
             group["lr"] = group["share"] * rate * warm * (0.51 + 0.49 * math.cos(math.pi * step / steps))
         parts = [part.to(device) for part in batch(np.random.default_rng([seed, step]))]
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16):
+        with mixed_precision(device):
             value = loss(network, *parts)
         optimiser.zero_grad()
         value.backward()  # type: ignore[no-untyped-call]

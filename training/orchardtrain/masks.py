@@ -1,6 +1,6 @@
 """What the mask head learns from, and its loss."""
 
-from functools import partial
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,14 +10,26 @@ from numpy.random import Generator
 from torch import Tensor
 
 from .augment import PADDING, factor, relight, shade, to_tensor
+from .finds import Finds
 from .labelled import Array
-from .nets import CROP, CROP_CONTEXT, MaskHead
-from .patches import PATCH, Patch, covered
+from .nets import CROP, CROP_CONTEXT, VISIBLE_SPLIT, WHOLE_SPLIT, Kind, MaskHead, unpacked
+from .patches import DIAMETER, PATCH, Patch, Props, any_of, around, covered, laid_on, paste, reskinned
 
-BATCH = 48
-# How often a fruit is a real one as it is, a real one under pasted leaves, and one from a scene.
-SHARES = (0.12, 0.55, 0.33)
+# A batch has two crops of each of OUTLINED things, and BOXED more that have no outline.
+OUTLINED, BOXED = 17, 14
+# How often an outlined thing is a real fruit as it is, one under pasted leaves, one from a scene, and a ball.
+SHARES = (0.12, 0.56, 0.25, 0.07)
+# How often a box is one of the detector's right finds, and one of its false ones. The rest are on drawn things.
+RIGHT_SHARE, FALSE_SHARE = 0.33, 0.47
 SHADED_SHARE = 0.12
+RESKINNED_SHARE = 0.3
+REFRAMED_SHARE = 0.35
+# The most that a round fruit's length exceeds its width.
+USUAL_SQUEEZE = 1.11
+# Weights in the loss.
+STEADINESS = 0.7
+VERDICT_WEIGHT = 1.2
+OUTLINED_FRUIT_WEIGHT = 0.4
 OUTWARD = np.array([-1, -1, 1, 1])
 
 
@@ -65,68 +77,177 @@ def resampled(pixels: Array, warp: Array, rng: Generator) -> Array:
     return cv2.resize(large, (CROP, CROP), interpolation=cv2.INTER_AREA)
 
 
-def crop(patch: Patch, rng: Generator, elongation: float = 1) -> tuple[Array, Array]:
-    """The input, with its box channel, and the whole and visible masks."""
-    turn = any_turn(rng)
+@dataclass
+class Crop:
+    # Red, green, blue and the box.
+    pixels: Array
+    kind: Kind
+    # The whole mask and the visible one, where it has been outlined.
+    masks: Array | None = None
+    # The crop's area for each of the patch's.
+    magnification: float = 1
+
+
+def framing(frame: Array, rng: Generator) -> Array:
+    """The matrix that takes the surroundings of a box to a crop, for pixels' corners."""
+    zoom = CROP / (CROP_CONTEXT * max(*(frame[2:] - frame[:2]), 8)) * factor(rng, 0.93, 1.07)
+    return np.column_stack([zoom * np.eye(2), CROP / 2 - zoom * (frame[:2] + frame[2:]) / 2])
+
+
+def for_centres(warp: Array) -> Array:
+    """OpenCV puts pixel centres, not corners, at whole numbers."""
+    return warp + np.array([0, 0, (warp[0, 0] - 1) / 2])
+
+
+def lit(pixels: Array, rng: Generator) -> Array:
+    return relight(shade(pixels, rng) if rng.random() < SHADED_SHARE else pixels, rng)
+
+
+def with_box(pixels: Array, box: Array, framed: Array) -> Array:
+    """Each pixel of the fourth channel says how much of it is in the box, so that no outline jumps as the box moves."""
+    low, high = box.reshape(2, 2) * framed[0, 0] + framed[:, 2]
+    starts = np.arange(CROP)[:, None]
+    columns, rows = (np.minimum(high, starts + 1) - np.maximum(low, starts)).clip(0, 1).T
+    return cv2.merge([pixels, np.outer(255 * rows, columns).astype(np.uint8)])
+
+
+def squeezed(patch: Patch, elongation: float, rng: Generator) -> Array:
+    """Only the roundest fruit is known to be unhidden. Squeezed, it stands in for the rest, and for long fruit."""
+    squeeze = 1 / factor(rng, 1, max(USUAL_SQUEEZE, elongation**1.6))
+    squeezing = np.array([[squeeze, 0, (1 - squeeze) * (PATCH - 1) / 2], [0, 1, 0], [0, 0, 1]])
+    return np.eye(3) if patch.at_edge else squeezing @ any_turn(rng)
+
+
+def crop(patch: Patch, kind: Kind, shape: Array, rng: Generator) -> Crop:
+    """One look at a patch, which `shape` deforms."""
+    # The photo's edge stays upright.
+    turn = shape if patch.at_edge else any_turn(rng) @ shape
     if rng.random() < 0.5:
-        turn = turn @ [[-1, 0, PATCH - 1], [0, 1, 0], [0, 0, 1]]
-    # Only the roundest fruit is known to be unhidden. Squeezed, it stands in for the rest, and for long fruit.
-    squeeze = 1 / factor(rng, 1, max(1.08, elongation**1.6))
-    turn = any_turn(rng) @ [[squeeze, 0, (1 - squeeze) * (PATCH - 1) / 2], [0, 1, 0], [0, 0, 1]] @ turn
-    if patch.at_edge:
-        turn = np.eye(3)  # The photo's edge stays upright.
-    turned = cv2.warpAffine(patch.masks, turn[:2], (PATCH, PATCH))
+        turn = np.array([[-1, 0, PATCH - 1], [0, 1, 0], [0, 0, 1]]) @ turn
+    turned = cv2.warpAffine(patch.masks, turn[:2], (PATCH, PATCH), flags=cv2.INTER_NEAREST)
     whole = bounds(turned[..., 0])
     box = detected_box(whole, turned[..., 1], rng)
-    # A hidden fruit gets a second look, framed on the outline from the first, which may be well off.
+    # A hidden fruit gets another look, framed on the outline from the first, which may be well off.
     noise = rng.normal(0, 0.05, 4) + OUTWARD * rng.normal(-0.01, 0.06)
-    frame = whole + noise * max(whole[2:] - whole[:2]) if rng.random() < 0.3 else box
-    zoom = CROP / (CROP_CONTEXT * max(*(frame[2:] - frame[:2]), 8)) * factor(rng, 0.96, 1.04)
-    shift = CROP / 2 - zoom * (frame[:2] + frame[2:]) / 2
-    warp = np.column_stack([zoom * np.eye(2), shift + (zoom - 1) / 2]) @ turn
-    pixels = resampled(patch.pixels, warp, rng)
-    pixels = relight(shade(pixels, rng) if rng.random() < SHADED_SHARE else pixels, rng)
+    framed = framing(whole + noise * max(whole[2:] - whole[:2]) if rng.random() < REFRAMED_SHARE else box, rng)
+    warp = for_centres(framed) @ turn
+    pixels = lit(resampled(patch.pixels, warp, rng), rng)
     masks = cv2.warpAffine(patch.masks, warp, (CROP, CROP), borderMode=cv2.BORDER_REPLICATE)
-    pixels[masks[..., 2] < 128] = PADDING[0]
-    x0, y0, x1, y1 = np.rint(box * zoom + np.tile(shift, 2)).clip(0, CROP).astype(int)
-    marked = np.zeros((CROP, CROP), np.uint8)
-    marked[y0:y1, x0:x1] = 255
-    return np.dstack([pixels, marked]), masks[..., :2]
+    if patch.at_edge:
+        pixels[masks[..., 2] < 128] = PADDING[0]
+    return Crop(with_box(pixels, box, framed), kind, np.stack(cv2.split(masks)[:2]), framed[0, 0] ** 2)
+
+
+def crop_around(pixels: Array, size: Array, kind: Kind, rng: Generator) -> Crop:
+    """One look at a box of this size in the middle of a picture."""
+    if rng.random() < 0.5:
+        pixels, size = cv2.transpose(pixels), size[::-1]
+    if (flip := int(rng.integers(-1, 3))) < 2:
+        pixels = cv2.flip(pixels, flip)
+    box = len(pixels) / 2 + OUTWARD * np.tile(size, 2) / 2 + rng.normal(0, 0.04, 4) * max(size)
+    growth = rng.uniform(0, 0.25, 4) * max(size) if rng.random() < REFRAMED_SHARE / 2 else 0
+    framed = framing(box + OUTWARD * growth, rng)
+    plain = resampled(pixels, for_centres(framed), rng)
+    beyond_photo = cv2.morphologyEx(cv2.inRange(plain, PADDING[:3], PADDING[:3]), cv2.MORPH_OPEN, np.ones((2, 2)))
+    return Crop(with_box(cv2.copyTo(plain, beyond_photo, lit(plain, rng)), box, framed), kind)
 
 
 class Examples:
-    def __init__(self, real: list[Patch], leaves: list[Patch], pasted: list[Patch], elongation: float) -> None:
-        unhidden = [patch for patch in real if patch.whole_known and patch.visible > 0.95]
-        self.sources = (partial(pick, real), partial(covered, unhidden, leaves), partial(pick, pasted))
-        self.shares = np.multiply(SHARES, [bool(real), bool(unhidden and leaves), bool(pasted)])
-        self.elongation = elongation
-        if not self.shares.any():
+    def __init__(self, real: list[Patch], pasted: list[Patch], props: Props, finds: Finds, elongation: float) -> None:
+        self.real, self.pasted, self.props, self.finds, self.elongation = real, pasted, props, finds, elongation
+        shares = np.multiply(SHARES, [bool(real), bool(props.fruit and props.leaves), bool(pasted), 1])
+        if not shares[:-1].any():
             raise SystemExit("the labels have no outlines: give --start with --mask-steps 0, or paste --scenes")
+        self.shares = shares / shares.sum()
+        self.grounds = props.leaves or real or pasted
 
-    def batch(self, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
-        chosen = [self.sources[kind](rng) for kind in rng.choice(len(SHARES), BATCH, p=self.shares / self.shares.sum())]
-        inputs, masks = zip(*(crop(patch, rng, self.elongation) for patch in chosen), strict=True)
-        return to_tensor(list(inputs)), to_tensor(list(masks)), torch.tensor([patch.whole_known for patch in chosen])
+    def outlined(self, rng: Generator) -> tuple[Patch, Kind]:
+        match rng.choice(len(SHARES), p=self.shares):
+            case 0:
+                return pick(self.real, rng), Kind.FRUIT
+            case 1:
+                fruit = any_of(self.props.fruit, rng)
+                fruit = reskinned(fruit, rng) if rng.random() < RESKINNED_SHARE else fruit
+                return covered(fruit, self.props, 0.38, rng), Kind.FRUIT
+            case 2:
+                return pick(self.pasted, rng), Kind.FRUIT
+        ball = laid_on(any_of(self.props.balls, rng), any_of(self.grounds, rng), rng)
+        return covered(ball, self.props, 0.75, rng) if self.props.leaves else ball, Kind.BALL
+
+    def drawn(self, rng: Generator) -> Crop:
+        """Tape, paint or the like, boxed as the detector might box a piece of it."""
+        thing = laid_on(any_of(self.props.clutter, rng), any_of(self.grounds, rng), rng)
+        turn = any_turn(rng)[:2]
+        pixels = cv2.warpAffine(thing.pixels, turn, (PATCH, PATCH), borderMode=cv2.BORDER_REFLECT)
+        if self.props.leaves and rng.random() < 0.5:
+            place = around(PATCH / 2, DIAMETER * rng.uniform(0.5, 1), rng)
+            pixels, _ = paste(any_of(self.props.leaves, rng), DIAMETER * factor(rng, 0.6, 1.5), place, pixels, rng)
+        return crop_around(pixels, DIAMETER * rng.uniform(0.55, 1.1, 2), Kind.NEITHER, rng)
+
+    def boxed(self, rng: Generator) -> Crop:
+        draw = rng.random()
+        if self.finds.right and draw < RIGHT_SHARE:
+            find = any_of(self.finds.right, rng)
+            return crop_around(find.pixels, find.size, Kind.FRUIT, rng)
+        if self.finds.false and draw > 1 - FALSE_SHARE:
+            find = max((any_of(self.finds.false, rng) for _ in range(2)), key=lambda find: find.score)
+            return crop_around(find.pixels, find.size, Kind.NEITHER, rng)
+        return self.drawn(rng)
+
+    def batch(self, rng: Generator) -> tuple[Tensor, ...]:
+        """First two looks at each outlined thing, side by side; then boxes that only the second look learns from."""
+        outlined, whole_known = [], []
+        for _ in range(OUTLINED):
+            patch, kind = self.outlined(rng)
+            shape = squeezed(patch, self.elongation, rng) if kind == Kind.FRUIT else np.eye(3)
+            outlined += [crop(patch, kind, shape, rng) for _ in range(2)]
+            whole_known += [patch.whole_known] * 2
+        crops = outlined + [self.boxed(rng) for _ in range(BOXED)]
+        return (
+            to_tensor([one.pixels for one in crops]),
+            torch.tensor([one.kind for one in crops]),
+            torch.from_numpy(np.stack([one.masks for one in outlined if one.masks is not None])).float().div_(255),
+            torch.tensor(whole_known),
+            torch.tensor([one.magnification for one in outlined], dtype=torch.float32),
+        )
 
 
 def pick(patches: list[Patch], rng: Generator) -> Patch:
     """Of two fruit, the one nearer to half hidden has more to teach."""
-    pair: list[Patch] = [patches[index] for index in rng.integers(len(patches), size=2)]
-    return min(pair, key=lambda patch: abs(patch.visible - 0.6))
+    return min((any_of(patches, rng) for _ in range(2)), key=lambda patch: abs(patch.visible - 0.6))
 
 
-def loss(head: MaskHead, crops: Tensor, masks: Tensor, whole_known: Tensor) -> Tensor:
-    logits = F.interpolate(head(crops).float(), scale_factor=2.0, mode="bilinear")
-    errors = F.binary_cross_entropy_with_logits(logits, masks, reduction="none")
+def missed(logits: Tensor, mask: Tensor) -> Tensor:
+    """One less each mask's soft IoU."""
+    shares = logits.sigmoid()
+    shared = (shares * mask).sum((1, 2))
+    missing: Tensor = 1 - shared / ((shares + mask).sum((1, 2)) - shared + 1)
+    return missing
+
+
+def outline_loss(packed: Tensor, masks: Tensor, whole_known: Tensor, magnification: Tensor) -> Tensor:
+    whole, visible = unpacked(packed.float().contiguous())
+    true_whole = masks[:, 0]
+    true_visible = F.avg_pool2d(masks[:, 1], WHOLE_SPLIT // VISIBLE_SPLIT)
     known = whole_known.float()
     # Where only the visible part is labelled, the whole is still known to include it.
-    whole = errors[:, 0] * torch.maximum(known[:, None, None], (masks[:, 1] > 0.99).float())
-    shares = logits.sigmoid()
-    shared, areas = (shares * masks).sum((2, 3)), (shares + masks).sum((2, 3))
-    missed = 1 - shared / (areas - shared + 1)
-    total: Tensor = (
-        4 * whole.mean() + 2 * errors[:, 1].mean() + (missed[:, 0] * known).mean() + 0.3 * missed[:, 1].mean()
+    counted = torch.maximum(known[:, None, None], (masks[:, 1] > 0.99).float())
+    shape = (
+        4 * F.binary_cross_entropy_with_logits(whole, true_whole, counted) + (missed(whole, true_whole) * known).mean()
     )
-    # The radius is what the product measures.
-    size_error = ((shares[:, 0].sum((1, 2)) + 1) / (masks[:, 0].sum((1, 2)) + 1)).log().abs()
-    return total + (size_error * known).mean()
+    showing = 2 * F.binary_cross_entropy_with_logits(visible, true_visible) + 0.3 * missed(visible, true_visible).mean()
+    # The radius is what the product measures. The steeper curve comes near the area within the outline.
+    area = (2 * whole).sigmoid().sum((1, 2)) + 1
+    size = ((area / (true_whole.sum((1, 2)) + 1)).log().abs() * known).mean()
+    # Two looks at one fruit should agree, whatever their boxes and light.
+    first, second = (area / magnification).log().view(-1, 2).unbind(1)
+    total: Tensor = shape + showing + size + STEADINESS * (first - second).abs().mean()
+    return total
+
+
+def loss(head: MaskHead, crops: Tensor, kinds: Tensor, masks: Tensor, *about_masks: Tensor) -> Tensor:
+    packed, verdicts = head(crops)
+    errors = F.cross_entropy(verdicts.float().flatten(1), kinds, reduction="none", label_smoothing=0.01)
+    is_easy = (kinds == Kind.FRUIT) & (torch.arange(len(kinds), device=kinds.device) < len(masks))
+    verdict = (errors * torch.where(is_easy, OUTLINED_FRUIT_WEIGHT, 1)).mean()
+    return outline_loss(packed[: len(masks)], masks, *about_masks) + VERDICT_WEIGHT * verdict

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import timm
@@ -16,6 +17,8 @@ POOL = 5
 BOX_CONTEXT = 1.3
 CROP = 64
 CROP_CONTEXT = 1.9
+# The mask head's cells are 4 pixels of the crop. Each is split this many times each way.
+WHOLE_SPLIT, VISIBLE_SPLIT = 4, 2
 GREY = 0.45
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 
@@ -54,11 +57,17 @@ class Body(nn.Module):
             if isinstance(module, nn.Conv2d) and module.groups > 1:
                 module.__class__ = Depthwise
 
+    def freeze_first_layers(self) -> None:
+        """They see the most pixels, so they cost a third of a step, and they have little left to learn."""
+        stages: Any = self.stages
+        for layer in (self.stem, stages[0], stages[1], stages[2][0]):
+            layer.requires_grad_(False)
+
     def levels(self, pixels: Tensor) -> list[Tensor]:
-        """Features of pixels in 0..1, at strides 4, 8 and 16."""
+        """Features of pixels in 0..1, at strides 2, 4, 8 and 16."""
         x = self.stem(centred(pixels))
-        *_, fine, middle, _, coarse = [x := stage(x) for stage in self.stages]
-        return [fine, middle, coarse]
+        _, finest, fine, middle, _, coarse = [x := stage(x) for stage in self.stages]
+        return [finest, fine, middle, coarse]
 
 
 class Trunk(Body):
@@ -73,19 +82,13 @@ class Trunk(Body):
         self.propose = nn.Conv2d(32, 5, 1)
         self.propose.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 1.4, 1.4]))
 
-    def freeze_first_layers(self) -> None:
-        """They see the most pixels, so they cost a third of a step, and they have little left to learn."""
-        stages: Any = self.stages
-        for layer in (self.stem, stages[0], stages[1], stages[2][0]):
-            layer.requires_grad_(False)
-
     def add_nir(self) -> None:
         """Early fusion, after Sa et al. 2016: a fourth input channel, whose weights start as a copy of red's."""
         weights = self.stem.weight.detach()
         self.stem.weight = nn.Parameter(torch.cat([weights, weights[:, :1]], 1))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        _, fine, coarse = self.levels(pixels)
+        *_, fine, coarse = self.levels(pixels)
         features = self.fuse(self.fine(fine) + F.interpolate(self.coarse(coarse), scale_factor=2.0))
         return features, self.propose(self.hidden(features))
 
@@ -146,8 +149,16 @@ class Residual(nn.Module):
         return changed
 
 
+class Kind(IntEnum):
+    """The second look's answers, in the order of its logits."""
+
+    FRUIT = 0
+    BALL = 1
+    NEITHER = 2
+
+
 class MaskHead(Body):
-    """A crop with the fruit's box as a fourth channel, to logits of the whole and the visible fruit.
+    """A crop with a box as its fourth channel, to logits of the whole fruit, the visible fruit, and its `Kind`.
 
     It starts from a trained trunk, which already tells fruit from leaves.
     """
@@ -155,45 +166,28 @@ class MaskHead(Body):
     def __init__(self, trunk: Trunk) -> None:
         super().__init__(False)
         self.stem, self.stages = copy.deepcopy((trunk.stem, trunk.stages))
-        fold_batch_norms(self.requires_grad_())
+        self.requires_grad_()
         self.stem.weight = nn.Parameter(F.pad(self.stem.weight.detach()[:, :3], (0, 0, 0, 0, 0, 1)))
         self.coarse = nn.Sequential(conv(112, 64, 1), Residual(64), Residual(64), conv(64, 32, 1))
-        self.beside_middle, self.beside_fine = conv(40, 32, 1), conv(24, 16, 1)
+        self.beside_middle = conv(40, 32, 1)
+        self.beside_fine = conv(24, 16, 1)
+        self.beside_finest = conv(16, 16, stride=2)
+        nn.init.constant_(self.beside_finest.get_parameter("1.weight"), 0.2)
         self.middle = nn.Sequential(Residual(32), Residual(32), conv(32, 16, 1))
-        self.fine = nn.Sequential(conv(16, 16), nn.Conv2d(16, 8, 3, padding=1))
+        self.fine = nn.Sequential(conv(16, 16))
+        self.edge = nn.Conv2d(16, WHOLE_SPLIT**2 + VISIBLE_SPLIT**2, 3, padding=1)
+        self.traits = conv(112, 96, 1)
+        self.verdict = nn.Conv2d(96, len(Kind), 1)
 
-    def freeze_body(self) -> None:
-        """In a finished head the deepest features are huge and their weights tiny, so any step would wreck it."""
-        for layer in (self.stem, self.stages, self.coarse[0]):
-            layer.requires_grad_(False)
-
-    def forward(self, crops: Tensor) -> Tensor:
-        return F.pixel_shuffle(self.packed(crops), 2)
-
-    def packed(self, crops: Tensor) -> Tensor:
-        """Each 2×2 square of a mask as four channels."""
-        fine, middle, coarse = self.levels(crops)
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """The masks come packed: each cell's channels are a square of the whole mask, then one of the visible."""
+        finest, fine, middle, coarse = self.levels(crops)
         middle = self.middle(self.beside_middle(middle) + F.interpolate(self.coarse(coarse), scale_factor=2.0))
-        logits: Tensor = self.fine(self.beside_fine(fine) + F.interpolate(middle, scale_factor=2.0))
-        return logits
+        fine = self.fine(self.beside_finest(finest) + self.beside_fine(fine) + F.interpolate(middle, scale_factor=2.0))
+        return self.edge(fine), self.verdict(self.traits(coarse).mean((2, 3), keepdim=True))
 
 
-def fold_batch_norms(network: nn.Module) -> None:
-    """Merges each batch norm into the convolution before it, as the exported graphs have them."""
-    previous = None
-    for name, module in list(network.named_modules()):
-        if isinstance(module, nn.Conv2d):
-            previous = module
-        elif isinstance(module, nn.BatchNorm2d):
-            assert previous is not None and module.running_mean is not None and module.running_var is not None
-            previous.weight, previous.bias = nn.utils.fuse_conv_bn_weights(
-                previous.weight,
-                previous.bias,
-                module.running_mean,
-                module.running_var,
-                module.eps,
-                module.weight,
-                module.bias,
-            )
-            # timm keeps the activation inside its batch norm.
-            network.set_submodule(name, getattr(module, "act", nn.Identity()))
+def unpacked(masks: Tensor) -> tuple[Tensor, Tensor]:
+    """The whole mask at the crop's size, and the visible one at half of it."""
+    whole, visible = masks.split([WHOLE_SPLIT**2, VISIBLE_SPLIT**2], 1)
+    return F.pixel_shuffle(whole, WHOLE_SPLIT)[:, 0], F.pixel_shuffle(visible, VISIBLE_SPLIT)[:, 0]

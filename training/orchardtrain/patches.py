@@ -1,18 +1,24 @@
 """Single fruit with their surroundings: what the mask head's crops are cut from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from .augment import PADDING, factor
+from .augment import PADDING, factor, other_skin
 from .labelled import Array, Photo, draw
 
+T = TypeVar("T")
 PATCH = 144
 PATCH_CONTEXT = 2.4
+DIAMETER = PATCH / PATCH_CONTEXT
 MAX_PATCHES = 30_000
-LEAST_VISIBLE = 0.25
+LEAST_VISIBLE = 0.22
+MOST_COVERS = 5
+# How often what is pasted is tape, wood or the like instead of a leaf: over a fruit, and away from any.
+CLUTTER_OVER, CLUTTER_AWAY = 0.12, 0.6
 
 
 @dataclass
@@ -25,6 +31,29 @@ class Patch:
     def __post_init__(self) -> None:
         whole, visible, inside, _ = cv2.mean(self.masks)
         self.visible, self.at_edge = visible / max(whole, 1e-3), inside < 254
+
+
+@dataclass
+class Props:
+    """What can be pasted into a photo."""
+
+    leaves: list[Patch] = field(default_factory=list)
+    clutter: list[Patch] = field(default_factory=list)
+    balls: list[Patch] = field(default_factory=list)
+    # Unhidden, so that each can be cut out whole.
+    fruit: list[Patch] = field(default_factory=list)
+
+    def screen(self, rng: Generator, clutter_share: float) -> Patch:
+        """Something to hang in front of fruit."""
+        return any_of(self.clutter if self.clutter and rng.random() < clutter_share else self.leaves, rng)
+
+
+def any_of(choices: list[T], rng: Generator) -> T:
+    return choices[rng.integers(len(choices))]
+
+
+def unhidden(fruit: list[Patch]) -> list[Patch]:
+    return [patch for patch in fruit if patch.whole_known and patch.visible > 0.95]
 
 
 def patches(photos: list[Photo]) -> list[Patch]:
@@ -73,7 +102,7 @@ def around(center: Array | float, reach: float, rng: Generator) -> Array:
     return place
 
 
-def cover_boxed(pixels: Array, boxes: Array, leaves: list[Patch], rng: Generator) -> tuple[Array, Array]:
+def cover_boxed(pixels: Array, boxes: Array, props: Props, rng: Generator) -> tuple[Array, Array]:
     """Lays leaves over some boxed fruit, and as many elsewhere. Returns the share of each that still shows.
 
     Each box shrinks to what shows of the ellipse in it.
@@ -82,8 +111,9 @@ def cover_boxed(pixels: Array, boxes: Array, leaves: list[Patch], rng: Generator
     for box in boxes[rng.permutation(len(boxes))[:2]]:
         size, center = max(box[2:4] - box[:2]), (box[:2] + box[2:4]) / 2
         over = [around(center, size * rng.uniform(0.1, 0.75), rng) for _ in range(rng.integers(1, 3))]
-        for place in [*over, rng.uniform(0, len(pixels), 2)]:
-            pixels, cover = paste(leaves[rng.integers(len(leaves))], size * factor(rng, 0.6, 1.6), place, pixels, rng)
+        placed = [(props.screen(rng, CLUTTER_OVER), place) for place in over]
+        for thing, place in [*placed, (props.screen(rng, CLUTTER_AWAY), rng.uniform(0, len(pixels), 2))]:
+            pixels, cover = paste(thing, size * factor(rng, 0.6, 1.6), place, pixels, rng)
             clear *= 1 - cover
     for index, box in enumerate(boxes):
         x0, y0, x1, y1 = np.rint(box[:4]).astype(int)
@@ -96,24 +126,37 @@ def cover_boxed(pixels: Array, boxes: Array, leaves: list[Patch], rng: Generator
     return pixels, shares
 
 
-def covered(unhidden: list[Patch], leaves: list[Patch], rng: Generator) -> Patch:
-    """An unhidden real fruit under pasted leaves and fruit. Unlike a scene's fruit, it keeps its true, soft edge."""
-    patch, diameter = unhidden[rng.integers(len(unhidden))], PATCH / PATCH_CONTEXT
-    pixels, visible = patch.pixels, patch.masks[..., 1].astype(np.float32)
-    if rng.random() < 0.4:
+def reskinned(patch: Patch, rng: Generator) -> Patch:
+    skin = patch.masks[..., 1].astype(np.float32) / 255
+    return replace(patch, pixels=cv2.blendLinear(patch.pixels, other_skin(patch.pixels, rng), 1 - skin, skin))
+
+
+def laid_on(thing: Patch, ground: Patch, rng: Generator) -> Patch:
+    """A drawn thing in the middle of real foliage."""
+    cover = thing.masks[..., 1].astype(np.float32) / 255
+    lit = cv2.convertScaleAbs(thing.pixels, alpha=factor(rng, 0.7, 1.35))
+    return replace(thing, pixels=cv2.blendLinear(ground.pixels, lit, 1 - cover, cover))
+
+
+def covered(patch: Patch, props: Props, least_wanted: float, rng: Generator) -> Patch:
+    """An unhidden fruit under pasted leaves and fruit. Unlike a scene's fruit, it keeps its true, soft edge."""
+    pixels = patch.pixels
+    visible = patch.masks[..., 1].astype(np.float32)
+    if rng.random() < 0.3:
         # Deep in the canopy a fruit is far darker than the leaves before it, and in the sun far brighter.
-        pixels = cv2.convertScaleAbs(pixels, alpha=factor(rng, 0.45, 1.6))
-    area, wanted = visible.sum(), rng.uniform(0.4, 1)
-    for _ in range(6):
-        if rng.random() < 0.12:
-            thing, size, reach = unhidden[rng.integers(len(unhidden))], factor(rng, 0.8, 1.25), rng.uniform(0.5, 1)
+        pixels = cv2.convertScaleAbs(pixels, alpha=factor(rng, 0.5, 1.6))
+    area = visible.sum()
+    wanted = rng.uniform(least_wanted, 1.1) * area
+    for _ in range(MOST_COVERS):
+        if visible.sum() < wanted:
+            break
+        if props.fruit and rng.random() < 0.12:
+            thing, size, reach = any_of(props.fruit, rng), factor(rng, 0.8, 1.25), rng.uniform(0.5, 1)
         else:
-            thing, size, reach = leaves[rng.integers(len(leaves))], factor(rng, 0.6, 2), rng.uniform(0.1, 1)
-        pasted, cover = paste(thing, size * diameter, around(PATCH / 2, reach * diameter, rng), pixels, rng)
+            thing, size, reach = props.screen(rng, CLUTTER_OVER / 2), factor(rng, 0.6, 2.2), rng.uniform(0, 0.9)
+        pasted, cover = paste(thing, size * DIAMETER, around(PATCH / 2, reach * DIAMETER, rng), pixels, rng)
         if (left := visible * (1 - cover)).sum() > LEAST_VISIBLE * area:
             pixels, visible = pasted, left
-        if visible.sum() < wanted * area:
-            break
     masks = patch.masks.copy()
     masks[..., 1] = visible
     return Patch(pixels, masks, True)

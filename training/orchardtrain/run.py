@@ -2,19 +2,29 @@
 
 import argparse
 import json
+import logging
+import math
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from . import detector, export, loop, masks, patches, slim
+from . import detector, export, finds, loop, masks, patches, slim, things
 from .labelled import Photo, orchardcam, paired, read_coco
 from .nets import Detector, MaskHead, Trunk
 
 SCENE_FRUIT_PX = 92
 # Without --validate, one photo in this many is kept out of training, to score on.
 HELD_OUT = 6
-PRUNING_BATCHES = 8
+# Batches that pruning, or restoring batch norms, is measured on.
+SAMPLE_BATCHES = 8
+# A shorter run than FULL_RATE_STEPS takes smaller steps, as it has no time to settle.
+MASK_RATE, FULL_RATE_STEPS = 2e-3, 10_000
+# The detector's finds are collected from this many views of the photos for each step of the mask head.
+VIEWS_A_STEP, MOST_VIEWS = 1, 5000
+DRAWN_CLUTTER, DRAWN_BALLS = 1500, 700
 # For each --light, the detectors that it has: their file names' prefix, and what they see.
 DETECTORS = {
     "colour": {"": "colour"},
@@ -22,6 +32,7 @@ DETECTORS = {
     "early": {"": "both"},
     "late": {"": "colour", "nir_": "nir"},
 }
+log = logging.getLogger(__name__)
 
 
 class Run:
@@ -30,11 +41,11 @@ class Run:
         self.work: Path = options.work or options.out.with_name(options.out.name + ".work")
         self.work.mkdir(parents=True, exist_ok=True)
         self.refuse_another_recipe()
-        # A finished model has no batch norms left to steady large steps.
-        self.rate, self.mask_rate = (5e-4, 3e-4) if options.start else (2e-3, 3e-3)
+        # A finished detector has no batch norms left to steady large steps.
+        self.rate = 5e-4 if options.start else 2e-3
 
     def refuse_another_recipe(self) -> None:
-        keys = ("labels", "name", "keep", "photos", "leaves", "scenes", "start", "light", "elongation", "seed")
+        keys = ("labels", "name", "keep", "photos", "leaves", "loose", "scenes", "start", "light", "elongation", "seed")
         recipe = json.dumps({key: getattr(self.options, key) for key in keys}, default=str)
         file = self.work / "recipe.json"
         if file.exists() and file.read_text() != recipe:
@@ -77,9 +88,25 @@ class Run:
         return [self.options.name] if self.options.name else sorted(names)
 
     @cached_property
-    def leaves(self) -> list[patches.Patch]:
+    def loose(self) -> list[Photo]:
+        files = self.options.loose
+        return read_coco(self.made_once("loose.json", "labels", *files)) if files else []
+
+    @cached_property
+    def props(self) -> patches.Props:
         file = self.made_once("leaves.json", "labels", *self.options.labels, *self.options.leaves)
-        return patches.patches(read_coco(file, leaves=True))
+        leaves = patches.patches(read_coco(file, leaves=True))
+        if not self.options.mask_steps:
+            # With no second look, a ball that the detector had learned to find would count as fruit.
+            return patches.Props(leaves)
+        rng = np.random.default_rng(self.options.seed)
+        drawn = min(1, self.options.mask_steps / DRAWN_CLUTTER)
+        clutter = things.clutter(leaves, math.ceil(drawn * DRAWN_CLUTTER), rng)
+        return patches.Props(leaves, clutter, [things.ball(rng) for _ in range(math.ceil(drawn * DRAWN_BALLS))])
+
+    @cached_property
+    def outlined(self) -> list[patches.Patch]:
+        return patches.patches(self.real)
 
     def scenes(self) -> list[Photo]:
         options = self.options
@@ -89,6 +116,18 @@ class Run:
         sources += ["--nir"] * (options.light != "colour")
         folder = self.made_once("scenes", "synth", *sources, "--count", options.scenes, "--seed", options.seed)
         return read_coco(folder / "labels.json")
+
+    def detector_examples(self, light: str) -> detector.Examples:
+        def reduced(photos: list[Photo], fruit_px: float | None = None, loose: bool = False) -> list[detector.Reduced]:
+            return detector.reduce(photos if light == "colour" else paired(photos), self.classes, fruit_px, loose)
+
+        # A finished detector has learned what the scenes teach.
+        scenes = [] if self.options.keep or self.options.start else self.scenes()
+        props = self.props if light == "colour" else patches.Props()
+        if props.leaves and len(self.classes) == 1 and not self.options.keep:
+            props = replace(props, fruit=patches.unhidden(self.outlined))
+        loose = reduced(self.loose, loose=True)
+        return detector.Examples(reduced(self.kept), loose, reduced(scenes, SCENE_FRUIT_PX), props, light)
 
     def detector(self, prefix: str, light: str) -> Detector:
         options, checkpoint = self.options, self.work / f"{prefix}detector.pt"
@@ -104,31 +143,40 @@ class Run:
         if loop.restore(network, checkpoint) >= options.detector_steps or options.unfinished:
             return network
 
-        real, scenes = self.kept, [] if options.keep else self.scenes()
-        if light != "colour":
-            real, scenes = paired(real), paired(scenes)
-        photos = detector.reduce(real, self.classes), detector.reduce(scenes, self.classes, SCENE_FRUIT_PX)
-        batch = partial(detector.batch, *photos, self.leaves if light == "colour" else [], light)
+        batch = self.detector_examples(light).batch
         fit = partial(loop.fit, network, batch, detector.loss, rate=self.rate, seed=options.seed)
         if is_wide:
             fit(checkpoint=self.work / f"{prefix}wide.pt", steps=options.wide_steps)
             rng = np.random.default_rng(options.seed)
-            slim.prune(network.trunk, [batch(rng)[0] for _ in range(PRUNING_BATCHES)])
+            slim.prune(network.trunk, [batch(rng)[0] for _ in range(SAMPLE_BATCHES)])
         if light == "colour":
             network.trunk.freeze_first_layers()
         fit(checkpoint=checkpoint, steps=options.detector_steps, seed=options.seed + 1)
         return network
 
-    def mask_head(self, trunk: Trunk) -> MaskHead:
-        options, checkpoint, network = self.options, self.work / "masks.pt", MaskHead(trunk)
-        if options.start:
-            export.read_graph(network, options.start / "mask_head.onnx")
-            network.freeze_body()
-        if loop.restore(network, checkpoint) >= options.mask_steps or options.unfinished:
+    def mask_examples(self, network: Detector) -> masks.Examples:
+        options = self.options
+        photos = detector.reduce(self.kept, self.classes) + detector.reduce(self.loose, self.classes, loose=True)
+        views = min(MOST_VIEWS, VIEWS_A_STEP * options.mask_steps)
+        found = finds.collect(network, photos, views, np.random.default_rng(options.seed))
+        log.info("the second look learns from %d right and %d false finds", len(found.right), len(found.false))
+        props = replace(self.props, fruit=patches.unhidden(self.outlined))
+        return masks.Examples(self.outlined, patches.patches(self.scenes()), props, found, options.elongation)
+
+    def mask_head(self, found_by: Detector) -> MaskHead:
+        options, checkpoint = self.options, self.work / "masks.pt"
+        network = MaskHead(slim.reshape(Trunk(False)) if options.start else found_by.trunk)
+        if loop.restore(network, checkpoint) >= options.mask_steps or (options.unfinished and checkpoint.exists()):
             return network
-        real, pasted = patches.patches(self.real), patches.patches(self.scenes())
-        batch = masks.Examples(real, self.leaves, pasted, options.elongation).batch
-        loop.fit(network, batch, masks.loss, checkpoint, options.mask_steps, self.mask_rate, options.seed)
+        batch = self.mask_examples(found_by).batch
+        if options.start:
+            rng = np.random.default_rng(options.seed)
+            sample = torch.cat([batch(rng)[0] for _ in range(SAMPLE_BATCHES)])
+            export.read_mask_head(network, options.start / "mask_head.onnx", sample)
+            network.freeze_first_layers()
+        if not options.unfinished:
+            rate = MASK_RATE * min(1, math.sqrt(options.mask_steps / FULL_RATE_STEPS))
+            loop.fit(network, batch, masks.loss, checkpoint, options.mask_steps, rate, options.seed)
         return network
 
     def held_out(self) -> Path:
@@ -142,10 +190,15 @@ class Run:
     def train(self) -> None:
         options, out = self.options, self.options.out
         detectors = {prefix: self.detector(prefix, light) for prefix, light in DETECTORS[options.light].items()}
-        mask_head = self.mask_head(detectors[""].trunk)
         for prefix, network in detectors.items():
             export.write_detector(network, out, prefix)
-        export.write_rest(mask_head, self.classes, options.min_score, options.light, out)
+        # A second look that has not learned this run's fruit might take it for none.
+        second_look = options.mask_steps > 0
+        if second_look:
+            export.write_mask_head(self.mask_head(detectors[""]), out)
+        else:
+            (out / "mask_head.onnx").write_bytes((options.start / "mask_head.onnx").read_bytes())
+        export.write_manifest(self.classes, options.min_score, options.light, second_look, out)
         labels = options.validate or self.held_out()
         scores = orchardcam("eval", labels, "--model", out, "--plot", out / "precision-recall.svg")
         (out / "scores.json").write_text(scores)

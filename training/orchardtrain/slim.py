@@ -36,10 +36,11 @@ def narrow(block: Any, channels: Tensor) -> None:
         keep(block.se.conv_expand, channels)
 
 
-def reshape(trunk: Trunk) -> None:
+def reshape(trunk: Trunk) -> Trunk:
     """Gives the trunk its slim shape, for slim weights to be loaded into."""
     for block, count in zip(blocks(trunk), HIDDEN_CHANNELS, strict=True):
         narrow(block, torch.arange(count))
+    return trunk
 
 
 def entering(trunk: Trunk, layer: nn.Module, samples: list[Tensor]) -> Tensor:

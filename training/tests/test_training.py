@@ -8,10 +8,11 @@ import pytest
 import torch
 from torch import nn
 
-from orchardtrain import detector, export, loop, masks, patches, slim
+from orchardtrain import detector, export, loop, masks, norms, patches, slim, things
+from orchardtrain.augment import to_tensor
 from orchardtrain.cli import main
 from orchardtrain.labelled import orchardcam, read_coco
-from orchardtrain.nets import CROP, MaskHead, Trunk
+from orchardtrain.nets import CROP, Kind, MaskHead, Trunk, conv
 
 APPLE = Path(__file__).parents[2] / "models/apple"
 
@@ -43,7 +44,7 @@ def test_a_crops_boxes_stay_on_their_fruit(monkeypatch):
     pixels = np.zeros((300, 400, 3), np.uint8)
     pixels[100:140, 150:210] = 255
     rng, photo = np.random.default_rng(0), detector.Reduced(pixels, np.float32([[150, 100, 210, 140, 0]]))
-    crops = [detector.crop(photo, [], rng) for _ in range(40)]
+    crops = [detector.dress(*detector.cut(photo, rng), patches.Props(), rng) for _ in range(40)]
     found = [(picture, box) for picture, boxes in crops for box in boxes if box[4] == 0]
     assert len(found) > 20
     for picture, box in found:
@@ -54,16 +55,54 @@ def test_a_crops_boxes_stay_on_their_fruit(monkeypatch):
 def test_a_mask_crop_marks_its_visible_fruit(labels):
     rng = np.random.default_rng(0)
     for patch in patches.patches(read_coco(labels))[:40]:
-        crop, (whole, visible) = (pair := masks.crop(patch, rng))[0], pair[1].transpose(2, 0, 1) > 127
+        crop = masks.crop(patch, Kind.FRUIT, np.eye(3), rng)
+        whole, visible = crop.masks > 127
         assert (visible & ~whole).sum() <= 0.05 * whole.sum()
-        assert (visible & (crop[..., 3] > 0)).sum() > 0.6 * visible.sum()
+        assert (visible & (crop.pixels[..., 3] > 0)).sum() > 0.6 * visible.sum()
 
 
 def test_pasted_leaves_hide_a_fruit_without_changing_its_whole_outline(labels):
     fruit = [patch for patch in patches.patches(read_coco(labels)) if patch.visible > 0.95][:2]
-    hidden = [patches.covered(fruit, fruit, np.random.default_rng(seed)) for seed in range(60)]
+    props = patches.Props(leaves=fruit)
+    hidden = [patches.covered(fruit[seed % 2], props, 0.38, np.random.default_rng(seed)) for seed in range(60)]
     assert 0.3 < np.median([patch.visible for patch in hidden]) < 0.7
     assert all(any((patch.masks[..., 0] == one.masks[..., 0]).all() for one in fruit) for patch in hidden)
+
+
+def test_a_loose_box_teaches_a_place_and_only_roughly_a_size():
+    labels = torch.tensor([[[40.0, 40, 60, 60, 0]] * 2] * 2)
+    found = torch.tensor([[[0.0, 0, 24, 18], [0, 0, 90, 90]]] * 2)
+    exact, loose = detector.lenient(labels, found, torch.tensor([False, True]))
+    assert torch.equal(exact, labels[0])
+    assert loose.tolist() == [[38, 41, 62, 59, 0], [36.5, 36.5, 63.5, 63.5, 0]]
+
+
+def test_two_looks_at_a_ball_show_the_same_area():
+    rng = np.random.default_rng(0)
+    crops = [masks.crop(things.ball(rng), Kind.BALL, np.eye(3), rng) for _ in range(10)]
+    areas = [crop.masks[0].sum() / 255 / crop.magnification for crop in crops]
+    assert areas == pytest.approx([np.pi * (patches.DIAMETER / 2) ** 2] * 10, rel=0.01)
+
+
+def test_restored_batch_norms_change_nothing_but_features_that_ran_away():
+    torch.manual_seed(0)
+    network, sample = conv(3, 8), torch.rand(16, 3, 12, 12)
+    folded = copy.deepcopy(network).eval()
+    norms.fold(folded)
+    norms.unfold(folded, network, sample)
+    assert torch.allclose(network.train()(sample), folded(sample), atol=1e-3)
+    assert torch.allclose(network.eval()(sample), folded(sample), atol=1e-3)
+    folded[0].weight.data *= 1e7
+    norms.unfold(folded, network, sample)
+    assert network(sample).square().mean().sqrt() < norms.LARGEST_FEATURES
+
+
+def test_the_shipped_mask_heads_features_stay_small():
+    head = MaskHead(slim.reshape(Trunk(False)))
+    export.read_graph(head, APPLE / "mask_head.onnx")
+    rng = np.random.default_rng(0)
+    crops = to_tensor([masks.crop(things.ball(rng), Kind.BALL, np.eye(3), rng).pixels for _ in range(8)])
+    assert max(deviation.max() for deviation, _ in norms.output_moments(head, crops).values()) < 1000
 
 
 def test_pruning_keeps_what_the_trunk_computes_better_than_cutting_does():
@@ -93,6 +132,8 @@ def test_a_model_of_two_classes_learns_to_name_them(labels, tmp_path):
     main(list(map(str, command)))
     # A fruit counts as found only under its own name.
     assert json.loads((tmp_path / "model/scores.json").read_text())["f1"] > 0.65
+    # The apple's second look has never seen a plum, so it has no say.
+    assert "second_look = false" in (tmp_path / "model/model.toml").read_text()
 
 
 def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
@@ -105,7 +146,7 @@ def test_export_keeps_the_network_in_a_quarter_of_the_bytes(tmp_path):
         head(crops)
     export.write_graph(head, (1, CROP, CROP, 4), tmp_path / "head.onnx")
     export.read_graph(restored, tmp_path / "head.onnx")
-    assert torch.corrcoef(torch.stack([net.eval()(crops).flatten() for net in (head, restored)]))[0, 1] > 0.98
+    assert torch.corrcoef(torch.stack([net.eval()(crops)[0].flatten() for net in (head, restored)]))[0, 1] > 0.98
     assert (tmp_path / "head.onnx").stat().st_size < 1.4 * sum(weights.numel() for weights in head.parameters())
     assert b"site-packages" not in (tmp_path / "head.onnx").read_bytes()
 
