@@ -1,5 +1,5 @@
+use crate::Result;
 use crate::cutout::{Colour, Cutout, Pose, Tint, mix, sample};
-use anyhow::Result;
 use image::RgbImage;
 use labels::Raster;
 use measure::{Outline, Point, Rect};
@@ -14,6 +14,7 @@ pub struct Canvas {
 
 /// The owner of everything that is not a fruit.
 pub(crate) const SCENERY: u16 = 0;
+const JPEG_QUALITY: u8 = 88;
 
 impl Canvas {
     pub(crate) fn painted(width: u32, height: u32, paint: impl Fn(Point) -> Colour) -> Self {
@@ -35,7 +36,8 @@ impl Canvas {
         let mut path = PathBuilder::new();
         path.move_to(outline.0[0][0], outline.0[0][1]);
         outline.0[1..].iter().for_each(|&[x, y]| path.line_to(x, y));
-        let (Some(path), Some(mut mask)) = (path.finish(), Mask::new(right - left, bottom - top)) else { return };
+        let Some(path) = path.finish() else { return };
+        let Some(mut mask) = Mask::new(right - left, bottom - top) else { return };
         mask.fill_path(&path, FillRule::EvenOdd, true, Transform::from_translate(-(left as f32), -(top as f32)));
         let width = self.image.width();
         let pixels: &mut [u8] = &mut self.image;
@@ -53,7 +55,8 @@ impl Canvas {
 
     /// Returns the outline as pasted.
     pub(crate) fn paste(&mut self, cutout: &Cutout, pose: Pose, tint: Tint, owner: u16) -> Outline {
-        let (outline, source) = (pose.outline(cutout), pose.inverse(cutout));
+        let outline = pose.outline(cutout);
+        let source = pose.inverse(cutout);
         self.cover(&outline, |at, old, shown, coverage| {
             if coverage >= 0.5 {
                 *shown = owner;
@@ -105,8 +108,8 @@ impl Canvas {
         let mut dice = crate::Dice::new(self.owners.iter().map(|&owner| u64::from(owner)).sum(), 0);
         Self {
             image: RgbImage::from_fn(self.image.width(), self.image.height(), |x, y| {
-                let ([red, green, blue], owner) =
-                    (self.image[(x, y)].0.map(f32::from), self.owners[(y * self.image.width() + x) as usize]);
+                let [red, green, blue] = self.image[(x, y)].0.map(f32::from);
+                let owner = self.owners[(y * self.image.width() + x) as usize];
                 let leafy = ((green - red.max(blue)) / (green + 20.0) * 4.0).clamp(0.0, 1.0);
                 let reflected = if owner == SCENERY { 0.6 + 0.4 * leafy } else { 0.75 + f32::from(owner % 7) * 0.04 };
                 let light = (red.max(green) / 255.0).sqrt();
@@ -118,8 +121,14 @@ impl Canvas {
 
     pub fn to_jpeg(&self) -> Result<Vec<u8>> {
         let mut jpeg = Vec::new();
-        let (width, height) = (self.image.width().try_into()?, self.image.height().try_into()?);
-        jpeg_encoder::Encoder::new(&mut jpeg, 88).encode(&self.image, width, height, jpeg_encoder::ColorType::Rgb)?;
+        let width = self.image.width().try_into()?;
+        let height = self.image.height().try_into()?;
+        jpeg_encoder::Encoder::new(&mut jpeg, JPEG_QUALITY).encode(
+            &self.image,
+            width,
+            height,
+            jpeg_encoder::ColorType::Rgb,
+        )?;
         Ok(jpeg)
     }
 }

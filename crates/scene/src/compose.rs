@@ -23,7 +23,8 @@ pub enum Preset {
 
 /// Scene number `index` of the series `seed`, and its fruit.
 pub fn compose(library: &Library, preset: Preset, seed: u64, index: u64) -> (Canvas, Vec<Object>) {
-    let (mut dice, nothing) = (Dice::new(seed, index), Library::default());
+    let mut dice = Dice::new(seed, index);
+    let nothing = Library::default();
     let (library, fruit_px) = match preset {
         Preset::Paper => (library, 165.0),
         // A few wholly drawn scenes teach shape and shading apart from one orchard's textures.
@@ -60,7 +61,8 @@ fn background(library: &Library, dice: &mut Dice, fruit_px: f32) -> Canvas {
     let mirrored = |offset: f32, size: u32| -> Vec<f32> {
         (0..SCENE_PX).map(|v| ((v as f32 * step + offset) % (2.0 * size as f32) - size as f32).abs()).collect()
     };
-    let (xs, ys) = (mirrored(offset[0], chosen.pixels.width()), mirrored(offset[1], chosen.pixels.height()));
+    let xs = mirrored(offset[0], chosen.pixels.width());
+    let ys = mirrored(offset[1], chosen.pixels.height());
     Canvas::painted(SCENE_PX, SCENE_PX, |[x, y]| {
         tint.apply(sample(&chosen.pixels, [xs[x as usize], ys[y as usize]]), [0.0; 2])
     })
@@ -85,14 +87,16 @@ impl<'a> Scene<'a> {
         };
         let leaves = |scene: &mut Self, count| {
             for _ in 0..count {
-                let (leaf, pose) = (scene.library.leaf(&mut scene.dice), pose(scene, 60.0, 90.0));
+                let leaf = scene.library.leaf(&mut scene.dice);
+                let pose = pose(scene, 60.0, 90.0);
                 scene.canvas.paste(&leaf, pose, Tint::brightness(scene.dice.between(0.6, 1.2)), SCENERY);
             }
         };
         let behind = *self.dice.pick(&[0, 100, 200, 400]);
         leaves(self, behind);
         for _ in 0..self.dice.count(3, 8) {
-            let ((class, cutout), pose) = (self.some_fruit(0.553), pose(self, 140.0, 190.0));
+            let (class, cutout) = self.some_fruit(0.553);
+            let pose = pose(self, 140.0, 190.0);
             let tint = Tint::brightness(self.dice.between(0.6, 1.2));
             self.hang(class, &cutout, pose, tint, 1);
         }
@@ -101,9 +105,11 @@ impl<'a> Scene<'a> {
 
     fn as_in_an_orchard(&mut self) {
         let room = (SIDE / self.fruit_px).powi(2);
-        let (red_share, hard_light) = (*self.dice.pick(&[0.0, 0.1, 0.7, 1.0, 1.0, 1.0]), self.dice.chance(0.5));
+        let red_share = *self.dice.pick(&[0.0, 0.1, 0.7, 1.0, 1.0, 1.0]);
+        let hard_light = self.dice.chance(0.5);
         let fruitlets = red_share == 0.0 && self.dice.chance(0.5);
-        let (light, leafiness) = (self.dice.factor(0.65, 1.05), self.dice.between(0.4, 1.7));
+        let light = self.dice.factor(0.65, 1.05);
+        let leafiness = self.dice.between(0.4, 1.7);
         let skin = Tint {
             saturation: self.dice.between(0.55, 1.15),
             ripening: self.dice.between(0.0, 1.0).powi(2) * 0.42,
@@ -152,7 +158,8 @@ impl<'a> Scene<'a> {
     }
 
     fn some_fruit(&mut self, red_share: f32) -> (String, Cow<'a, Cutout>) {
-        let (red, Library { red_fruit, green_fruit, .. }) = (self.dice.chance(red_share), self.library);
+        let red = self.dice.chance(red_share);
+        let Library { red_fruit, green_fruit, .. } = self.library;
         let choices = if green_fruit.is_empty() || (red && !red_fruit.is_empty()) { red_fruit } else { green_fruit };
         if choices.is_empty() {
             let ripeness = self.dice.between(0.0, 0.5) + if red { 0.5 } else { 0.0 };
@@ -166,11 +173,13 @@ impl<'a> Scene<'a> {
         let owner = self.fruit.len() as u16 + 1;
         self.fruit.push((class, self.canvas.paste(cutout, pose, tint, owner)));
         for _ in 0..shadows {
-            let (leaf, reach) = (self.library.leaf(&mut self.dice), pose.height * self.dice.between(0.1, 0.6));
+            let leaf = self.library.leaf(&mut self.dice);
+            let reach = pose.height * self.dice.between(0.1, 0.6);
             let center = self.dice.around(pose.center, reach);
             let mut shadow = Pose::sized(&leaf, center, pose.height * self.dice.factor(0.5, 1.6), self.dice.angle());
             shadow.width *= self.dice.factor(0.6, 1.4);
-            let (gain, sun) = (self.dice.between(0.35, 0.8), self.dice.chance(0.25));
+            let gain = self.dice.between(0.35, 0.8);
+            let sun = self.dice.chance(0.25);
             self.canvas.light(&shadow.outline(&leaf), if sun { 2.1 - gain } else { gain }, Some(owner));
         }
     }
@@ -195,7 +204,8 @@ impl<'a> Scene<'a> {
 
     fn orchard_fruit(&mut self, center: Point, size: f32, red_share: f32, skin: Tint, hard_light: bool) {
         let (class, cutout) = self.some_fruit(red_share);
-        let (pose, tint) = (self.varied_pose(&cutout, center, size, 0.92), self.varied_tint(skin, size));
+        let pose = self.varied_pose(&cutout, center, size, 0.92);
+        let tint = self.varied_tint(skin, size);
         // Inside a sunlit canopy, fruit can be far darker than the leaves around it.
         let shade = if hard_light && self.dice.chance(0.35) { self.dice.between(0.22, 0.6) } else { 1.0 };
         let tint = Tint { gain: tint.gain.map(|gain| gain * shade), ..tint };
@@ -204,7 +214,8 @@ impl<'a> Scene<'a> {
     }
 
     fn orchard_leaf(&mut self, center: Point, light: f32, hard_light: bool) {
-        let (leaf, size) = (self.library.leaf(&mut self.dice), self.fruit_px * self.dice.factor(0.55, 2.3));
+        let leaf = self.library.leaf(&mut self.dice);
+        let size = self.fruit_px * self.dice.factor(0.55, 2.3);
         let pose = self.varied_pose(&leaf, center, size, 0.65);
         if hard_light && self.dice.chance(0.5) {
             let fallen = Pose { center: [center[0] + 0.08 * size, center[1] + 0.16 * size], ..pose };
@@ -216,7 +227,9 @@ impl<'a> Scene<'a> {
     }
 
     fn clutter(&mut self, light: f32) {
-        let (center, any_way, upright) = (self.anywhere(), self.dice.angle(), FRAC_PI_2 + self.dice.within(0.15));
+        let center = self.anywhere();
+        let any_way = self.dice.angle();
+        let upright = FRAC_PI_2 + self.dice.within(0.15);
         let dice = &mut self.dice;
         let ball_size = dice.factor(0.6, 1.2);
         // Length and thickness are in fruit diameters.

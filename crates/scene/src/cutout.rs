@@ -1,6 +1,9 @@
 use image::RgbImage;
 use measure::{Outline, Point, Rect};
 
+/// A thinner thing is too blurred to paste.
+pub(crate) const LEAST_CUTOUT_PX: f32 = 6.0;
+
 pub(crate) type Colour = [f32; 3];
 
 pub(crate) fn mix(a: Colour, b: Colour, share: f32) -> Colour {
@@ -10,9 +13,12 @@ pub(crate) fn mix(a: Colour, b: Colour, share: f32) -> Colour {
 /// Bilinear, repeating the edge.
 #[inline]
 pub(crate) fn sample(image: &RgbImage, [x, y]: Point) -> Colour {
-    let (width, height) = (image.width() as usize, image.height() as usize);
-    let (x, y) = ((x - 0.5).clamp(0.0, width as f32 - 1.001), (y - 0.5).clamp(0.0, height as f32 - 1.001));
-    let (column, row) = (x as i32, y as i32);
+    let width = image.width() as usize;
+    let height = image.height() as usize;
+    let x = (x - 0.5).clamp(0.0, width as f32 - 1.001);
+    let y = (y - 0.5).clamp(0.0, height as f32 - 1.001);
+    let column = x as i32;
+    let row = y as i32;
     let between = |at: usize| {
         let p = &image.as_raw()[at * 3..at * 3 + 6];
         mix([p[0], p[1], p[2]].map(f32::from), [p[3], p[4], p[5]].map(f32::from), x - column as f32)
@@ -32,12 +38,14 @@ pub(crate) struct Cutout {
 impl Cutout {
     /// None if the outline is too small to paste, or runs off the photo.
     pub fn from_photo(photo: &RgbImage, outline: &Outline) -> Option<Self> {
-        let (bounds, frame) = (outline.bounds(), Rect(0.0, 0.0, photo.width() as f32, photo.height() as f32));
-        if bounds.width().min(bounds.height()) < 6.0 || bounds.intersection(&frame.padded(0.5)) != bounds {
+        let bounds = outline.bounds();
+        let frame = Rect(0.0, 0.0, photo.width() as f32, photo.height() as f32);
+        if bounds.width().min(bounds.height()) < LEAST_CUTOUT_PX || bounds.intersection(&frame.padded(0.5)) != bounds {
             return None;
         }
         let window = bounds.padded(2.0).intersection(&frame);
-        let (left, top) = (window.0 as u32, window.1 as u32);
+        let left = window.0 as u32;
+        let top = window.1 as u32;
         let pixels =
             image::imageops::crop_imm(photo, left, top, window.width() as u32, window.height() as u32).to_image();
         let outline = outline.map(|[x, y]| [x - left as f32, y - top as f32]);
@@ -77,20 +85,24 @@ impl Pose {
     }
 
     pub fn outline(&self, cutout: &Cutout) -> Outline {
-        let ((sin, cos), [cx, cy]) = (self.angle.sin_cos(), cutout.bounds.center());
+        let (sin, cos) = self.angle.sin_cos();
+        let [cx, cy] = cutout.bounds.center();
         cutout.outline.map(|[x, y]| {
-            let (x, y) =
-                ((x - cx) * self.width / cutout.bounds.width(), (y - cy) * self.height / cutout.bounds.height());
+            let x = (x - cx) * self.width / cutout.bounds.width();
+            let y = (y - cy) * self.height / cutout.bounds.height();
             [self.center[0] + x * cos - y * sin, self.center[1] + x * sin + y * cos]
         })
     }
 
     /// Maps a point of the scene to the cut-out's picture.
     pub fn inverse(self, cutout: &Cutout) -> impl Fn(Point) -> Point + use<> {
-        let ((sin, cos), [cx, cy]) = (self.angle.sin_cos(), cutout.bounds.center());
-        let (sx, sy) = (cutout.bounds.width() / self.width, cutout.bounds.height() / self.height);
+        let (sin, cos) = self.angle.sin_cos();
+        let [cx, cy] = cutout.bounds.center();
+        let sx = cutout.bounds.width() / self.width;
+        let sy = cutout.bounds.height() / self.height;
         move |[x, y]| {
-            let (x, y) = (x - self.center[0], y - self.center[1]);
+            let x = x - self.center[0];
+            let y = y - self.center[1];
             [cx + (x * cos + y * sin) * sx, cy + (y * cos - x * sin) * sy]
         }
     }

@@ -13,7 +13,8 @@ pub(crate) fn noise([x, y]: Point, seed: f32) -> f32 {
         .wrapping_mul(0xC2B2_AE3D);
         ((hash ^ (hash >> 15)).wrapping_mul(0x27D4_EB2F) >> 8) as f32 / (1 << 23) as f32 - 1.0
     };
-    let (column, row) = (x.floor(), y.floor());
+    let column = x.floor();
+    let row = y.floor();
     let ease = |a: f32, b: f32, t: f32| a + (b - a) * t * t * (3.0 - 2.0 * t);
     let along = |row| ease(lattice(column, row), lattice(column + 1.0, row), x - column);
     ease(along(row), along(row + 1.0), y - row)
@@ -28,8 +29,11 @@ fn sphere_light([x, y]: Point, sun: Point) -> (f32, f32) {
 
 /// An apple; `ripeness` runs from a green fruitlet at 0 to red at 1.
 pub(crate) fn apple(dice: &mut Dice, ripeness: f32) -> Cutout {
-    let (seed, tilt, taper) = (dice.between(0.0, 1e3), dice.angle(), dice.between(0.0, 0.04));
-    let (sun, gloss) = ([dice.within(0.5), dice.between(-0.6, -0.1)], dice.between(0.15, 0.55));
+    let seed = dice.between(0.0, 1e3);
+    let tilt = dice.angle();
+    let taper = dice.between(0.0, 0.04);
+    let sun = [dice.within(0.5), dice.between(-0.6, -0.1)];
+    let gloss = dice.between(0.15, 0.55);
     let calyx_reach = dice.between(0.3, 1.05);
     let calyx = dice.around([0.0; 2], calyx_reach);
     let green = mix([135.0, 170.0, 70.0], [190.0, 205.0, 110.0], dice.between(0.0, 1.0));
@@ -51,7 +55,9 @@ pub(crate) fn apple(dice: &mut Dice, ripeness: f32) -> Cutout {
 }
 
 pub(crate) fn leaf(dice: &mut Dice) -> Cutout {
-    let (seed, bend, fold) = (dice.between(0.0, 1e3), dice.within(0.25), dice.within(0.2));
+    let seed = dice.between(0.0, 1e3);
+    let bend = dice.within(0.25);
+    let fold = dice.within(0.2);
     let colour = mix([40.0, 78.0, 38.0], [112.0, 150.0, 72.0], dice.between(0.0, 1.0));
     let midrib = move |x: f32| bend * (x * x - 0.5);
     let outline = Outline::around([0.0; 2], 40, |angle| {
@@ -105,7 +111,9 @@ pub(crate) fn tape(dice: &mut Dice) -> Cutout {
         [230.0, 90.0, 150.0],
         WHITE,
     ];
-    let (ink, seed, stripes) = (*dice.pick(&inks), dice.between(0.0, 1e3), dice.between(8.0, 26.0));
+    let ink = *dice.pick(&inks);
+    let seed = dice.between(0.0, 1e3);
+    let stripes = dice.between(8.0, 26.0);
     let between = if dice.chance(0.6) { WHITE } else { ink };
     Cutout::painted(384, 24, &band(dice.between(0.0, 0.3), seed), |[x, y]| {
         let colour = if (x * stripes + y).sin() > 0.0 { ink } else { between };
@@ -115,7 +123,8 @@ pub(crate) fn tape(dice: &mut Dice) -> Cutout {
 
 /// A tennis ball, as hung for scale.
 pub(crate) fn ball(dice: &mut Dice) -> Cutout {
-    let (seed, sun) = (dice.between(0.0, 1e3), [dice.within(0.5), dice.within(0.5)]);
+    let seed = dice.between(0.0, 1e3);
+    let sun = [dice.within(0.5), dice.within(0.5)];
     let felt = mix([150.0, 240.0, 70.0], [215.0, 245.0, 60.0], dice.between(0.0, 1.0));
     let (seam, shift) = (*dice.pick(&[[235.0; 3], [30.0; 3], [90.0, 130.0, 50.0]]), dice.within(0.4));
     Cutout::painted(96, 96, &Outline::ellipse([0.0; 2], 0.96, 0.96), |[x, y]| {

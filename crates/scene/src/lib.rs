@@ -4,11 +4,13 @@ mod canvas;
 mod compose;
 mod cutout;
 mod drawn;
+mod error;
 mod library;
 pub mod season;
 
 pub use canvas::Canvas;
 pub use compose::{Preset, SCENE_PX, compose};
+pub use error::{Error, Result};
 pub use library::Library;
 
 use rand::RngExt;

@@ -1,8 +1,7 @@
 //! What scenes are made of.
 
-use crate::cutout::{Cutout, mix, sample};
-use crate::{Dice, drawn};
-use anyhow::{Context, Result, ensure};
+use crate::cutout::{Cutout, LEAST_CUTOUT_PX, mix, sample};
+use crate::{Dice, Error, Result, drawn};
 use image::RgbImage;
 use labels::{LabelledPhoto, Object};
 use measure::{Outline, Rect};
@@ -14,6 +13,14 @@ const MAX_BACKGROUNDS: usize = 500;
 const BACKGROUND_PX: u32 = 1088;
 /// What a background without labels is assumed to show.
 const USUAL_FRUIT_PX: f32 = 120.0;
+const CUTOUT_CORNERS: usize = 64;
+/// An outline whose hull is less than this many times its area has only nicks.
+const NICKED_HULL: f32 = 1.08;
+/// Foliage that is painted over a fruit fades out over this share of the fruit's size.
+const FEATHER_SHARE: f32 = 0.15;
+/// How many places are tried for that foliage, and after how many the search is one patch farther out.
+const PATCH_TRIES: usize = 200;
+const TRIES_A_REACH: f32 = 25.0;
 
 pub(crate) struct Background {
     pub pixels: RgbImage,
@@ -35,15 +42,16 @@ impl Library {
     pub fn add_labelled(&mut self, photos: &[LabelledPhoto]) -> Result<()> {
         let is_leaf = |object: &Object| object.class == "leaf";
         let objects = || photos.iter().flat_map(|photo| &photo.objects);
-        let (marks_whole, labels_fruit) = (objects().any(|object| object.whole.is_some()), !objects().all(is_leaf));
+        let marks_whole = objects().any(|object| object.whole.is_some());
+        let labels_fruit = !objects().all(is_leaf);
         let every = photos.len().div_ceil(MAX_BACKGROUNDS);
         let cut = |(index, photo): (usize, &LabelledPhoto)| {
-            let pixels = open(&photo.path)?.into_rgb8();
+            let pixels = vision::Photo::open(&photo.path)?.pixels;
             let cutouts = photo.objects.iter().filter_map(|object| {
                 let unhidden = is_leaf(object) || !marks_whole || object.whole == object.visible;
                 let outline = object.visible.as_ref().filter(|_| unhidden)?.outline()?;
                 let outline = if is_leaf(object) { outline } else { without_nicks(outline) };
-                Some((object.class.clone(), Cutout::from_photo(&pixels, &outline.resampled(64))?))
+                Some((object.class.clone(), Cutout::from_photo(&pixels, &outline.resampled(CUTOUT_CORNERS))?))
             });
             let cutouts: Vec<_> = cutouts.collect();
             let fruit: Vec<Rect> =
@@ -62,7 +70,9 @@ impl Library {
     /// a fruit, and photos without fruit in `background/`.
     pub fn add_folder(&mut self, folder: &Path) -> Result<()> {
         let files: Vec<_> = vision::files_under(folder).filter(|file| vision::is_photo(file)).collect();
-        ensure!(!files.is_empty(), "{} holds no pictures", folder.display());
+        if files.is_empty() {
+            return Err(Error::NoPictures(folder.into()));
+        }
         for file in files {
             let parent = file.parent().filter(|parent| *parent != folder).and_then(Path::file_name);
             let class = parent.map_or("fruit".into(), |name| name.to_string_lossy().to_lowercase());
@@ -71,11 +81,14 @@ impl Library {
                 self.backgrounds.push(Background::new(picture.into_rgb8(), USUAL_FRUIT_PX));
                 continue;
             }
-            ensure!(picture.has_alpha(), "{} has no transparency, so it has no outline", file.display());
+            if !picture.has_alpha() {
+                return Err(Error::Opaque(file));
+            }
             let opacity: Vec<f32> = picture.to_rgba8().pixels().map(|pixel| f32::from(pixel[3]) - 127.5).collect();
             let outline = measure::largest_contour(&opacity, picture.width() as usize);
-            let cutout = outline.and_then(|outline| Cutout::from_photo(&picture.into_rgb8(), &outline.resampled(64)));
-            self.add(class, cutout.with_context(|| format!("{} shows nothing of 6 px or more", file.display()))?);
+            let cutout = outline
+                .and_then(|outline| Cutout::from_photo(&picture.into_rgb8(), &outline.resampled(CUTOUT_CORNERS)));
+            self.add(class, cutout.ok_or(Error::TooSmall { path: file, least_px: LEAST_CUTOUT_PX })?);
         }
         Ok(())
     }
@@ -116,24 +129,25 @@ impl Background {
 }
 
 fn open(path: &Path) -> Result<image::DynamicImage> {
-    image::open(path).with_context(|| format!("cannot read {}", path.display()))
+    image::open(path).map_err(|source| Error::Unreadable { path: path.into(), source })
 }
 
 /// A nick in a fruit's outline is a stalk or a leaf's tip; a deeper hollow is its real shape.
 fn without_nicks(outline: Outline) -> Outline {
     let hull = outline.convex_hull();
-    if hull.area() < 1.08 * outline.area() { hull } else { outline }
+    if hull.area() < NICKED_HULL * outline.area() { hull } else { outline }
 }
 
 /// Paints each fruit over with foliage from elsewhere in the photo. None if it is too crowded.
 fn without_fruit(photo: RgbImage, fruit: &[Rect], seed: u64) -> Option<Background> {
-    let (mut dice, mut pixels) = (Dice::new(seed, 0), photo.clone());
+    let mut dice = Dice::new(seed, 0);
+    let mut pixels = photo.clone();
     let frame = Rect(0.0, 0.0, photo.width() as f32, photo.height() as f32);
     for one in fruit {
-        let feather = 0.15 * one.long_side();
+        let feather = FEATHER_SHARE * one.long_side();
         let patch = one.padded(feather);
-        let mut places = (0..200).map(|attempt| {
-            let reach = patch.long_side() * (1.0 + attempt as f32 / 25.0);
+        let mut places = (0..PATCH_TRIES).map(|attempt| {
+            let reach = patch.long_side() * (1.0 + attempt as f32 / TRIES_A_REACH);
             Rect::centered(dice.around(one.center(), reach), patch.width(), patch.height())
         });
         let source = places
@@ -142,7 +156,8 @@ fn without_fruit(photo: RgbImage, fruit: &[Rect], seed: u64) -> Option<Backgroun
         for (x, y) in
             (target.1 as u32..target.3 as u32).flat_map(|y| (target.0 as u32..target.2 as u32).map(move |x| (x, y)))
         {
-            let (u, v) = (x as f32 - patch.0, y as f32 - patch.1);
+            let u = x as f32 - patch.0;
+            let v = y as f32 - patch.1;
             let depth = u.min(v).min(patch.width() - u).min(patch.height() - v);
             let foliage = sample(&photo, [source.0 + u, source.1 + v]);
             pixels[(x, y)].0 =

@@ -7,12 +7,8 @@ use growth::track::Flaw;
 use measure::{Digest, Fruit, Rect};
 use std::path::Path;
 use store::{Picture, PictureKind, Sighting, Stamp, Store, Time};
-use vision::{Model, Nir, Photo, draw};
+use vision::{Model, Nir, Photo, StartingScale, draw};
 
-/// The detector's scale stays while typical fruit is within these shares of it, and otherwise moves by whole steps.
-const COMFORTABLE: std::ops::Range<f32> = 0.6..1.5;
-const SCALE_STEP: f32 = 1.6;
-const ENOUGH_FRUIT: usize = 3;
 /// A preview takes the first of these sizes and qualities that fits a day's upload.
 const PREVIEWS: [(u32, u8); 4] = [(1440, 60), (1200, 45), (1024, 38), (800, 35)];
 const PREVIEW_BYTES: usize = 140_000;
@@ -35,7 +31,8 @@ pub fn camera_digest(file_digest: Digest, name: &str) -> Digest {
 /// Adds the near-infrared photo beside `file`, if the model uses one. Without it, a fused model goes on in colour.
 pub fn with_nir(model: &Model, mut photo: Photo, file: &Path) -> Photo {
     if model.uses_nir() {
-        photo.nir = Nir::open(file, &photo).inspect_err(|error| tracing::warn!("{error:#}")).ok();
+        photo.nir =
+            Nir::open(file, &photo).map_err(anyhow::Error::from).inspect_err(|error| tracing::warn!("{error:#}")).ok();
     }
     photo
 }
@@ -77,7 +74,7 @@ impl Pipeline {
             fruit_px,
             focal_px: shot.focal_share.map(|share| share * photo.frame().long_side()),
             quality,
-            sightings: fruit.iter().map(|fruit| Sighting::new(fruit, &self.model.classes()[fruit.class])).collect(),
+            sightings: fruit.iter().map(|fruit| self.sighting(fruit)).collect(),
             links: None,
         };
         store.transaction(|| -> Result<()> {
@@ -97,31 +94,13 @@ impl Pipeline {
     /// Finds the scale that suits this photo's fruit. A day's first photo searches from the configured
     /// size, so that the result does not depend on the order in which days arrive; later ones start at its scale.
     pub fn find_fruit(&self, photo: &Photo, earlier_today: Option<f32>) -> Result<(f32, Vec<Fruit>)> {
-        let look = |fruit_px: f32| {
-            let fruit_px = fruit_px.clamp(*vision::FRUIT_PX_RANGE.start(), *vision::FRUIT_PX_RANGE.end());
-            vision::detect(&self.model, photo, fruit_px, self.min_score).map(|fruit| (fruit_px, fruit))
-        };
-        let sure = |fruit: &[Fruit]| {
-            fruit
-                .iter()
-                .filter(|fruit| fruit.score > 0.55)
-                .map(|fruit| 2.0 * fruit.outline.radius())
-                .collect::<Vec<_>>()
-        };
-        let mut found = look(earlier_today.unwrap_or(self.fruit_px))?;
-        if earlier_today.is_none() && sure(&found.1).len() < ENOUGH_FRUIT {
-            let closer = look(self.fruit_px / SCALE_STEP.powi(2))?;
-            if sure(&closer.1).len() >= ENOUGH_FRUIT {
-                found = closer;
-            }
-        }
-        let sizes = sure(&found.1);
-        match growth::stats::median(sizes.iter().copied()).filter(|_| sizes.len() >= ENOUGH_FRUIT) {
-            Some(typical) if !COMFORTABLE.contains(&(typical / found.0)) => {
-                look(found.0 * SCALE_STEP.powf((typical / found.0).log(SCALE_STEP).round()))
-            }
-            _ => Ok(found),
-        }
+        let start = earlier_today.map_or(StartingScale::Guessed(self.fruit_px), StartingScale::Recent);
+        let found = vision::search(&self.model, photo, start, self.min_score)?;
+        Ok((found.fruit_px, found.fruit))
+    }
+
+    fn sighting(&self, fruit: &Fruit) -> Sighting {
+        Sighting::new(fruit, if fruit.ball { growth::BALL_CLASS } else { &self.model.classes()[fruit.class] })
     }
 }
 
@@ -141,5 +120,5 @@ fn sheet(photo: &Photo, sightings: &[Sighting]) -> Result<Vec<u8>> {
         Rect::centered(seen.center(), store::SHEET_CONTEXT * seen.length, store::SHEET_CONTEXT * seen.length)
     };
     let windows: Vec<Rect> = sightings.iter().take(store::SHEET_FRUIT).map(window).collect();
-    draw::jpeg(&draw::close_ups(photo, &windows, store::SHEET_COLUMNS, store::SHEET_CELL_PX)?, 55)
+    Ok(draw::jpeg(&draw::close_ups(photo, &windows, store::SHEET_COLUMNS, store::SHEET_CELL_PX)?, 55)?)
 }

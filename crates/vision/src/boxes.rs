@@ -1,14 +1,20 @@
 //! The first two stages on one tile: proposals from the trunk, then RoIAlign and the box head.
 
 use crate::graph::Outputs;
-use crate::model::{Finder, Light};
+use crate::model::{BOX_VALUES, Finder, Light};
 use crate::resample::unit;
-use crate::{Model, Photo, tiles::Tile};
-use anyhow::Result;
+use crate::stats::sigmoid;
+use crate::{Model, Photo, Result, tiles::Tile};
 use image::RgbImage;
 use measure::Rect;
 
+/// A weaker peak never ends as a fruit, and is spared the box head.
 const LEAST_PROPOSAL_LOGIT: f32 = -3.0;
+/// The logarithm of a proposal's longest side, in cells, as in training.
+const LONGEST_LOG_SIDE: f32 = 4.5;
+/// The units in which the box head moves a box, as a share of it, and grows it, as a logarithm.
+const SHIFT_UNIT: f32 = 0.1;
+const GROWTH_UNIT: f32 = 0.2;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Candidate {
@@ -31,10 +37,6 @@ struct View<'a> {
     cells: usize,
 }
 
-pub(crate) fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
-}
-
 /// A tile's part of a photo, at the trunk's size.
 pub(crate) struct Cut {
     tile: Tile,
@@ -45,7 +47,8 @@ pub(crate) struct Cut {
 
 impl Cut {
     pub fn of(model: &Model, photo: &Photo, tile: Tile) -> Result<Self> {
-        let (window, side) = (tile.window, model.finders[0].trunk.input[1]);
+        let window = tile.window;
+        let side = model.finders[0].trunk.input[1];
         let nir = photo.nir.as_ref().map(|nir| nir.square(window, side)).transpose()?;
         Ok(Self { tile, frame: photo.frame(), colour: photo.square(window, side)?, nir })
     }
@@ -54,14 +57,17 @@ impl Cut {
 /// The candidates in the tile's core, in the photo's pixels. With two finders, their proposals
 /// are pooled, each scores all of them, and the scores are averaged.
 pub(crate) fn find(model: &Model, cut: Cut) -> Result<Vec<Candidate>> {
-    let (finders, tile) = (&model.finders[..if cut.nir.is_some() { model.finders.len() } else { 1 }], cut.tile);
+    let finders = &model.finders[..if cut.nir.is_some() { model.finders.len() } else { 1 }];
+    let tile = cut.tile;
     let views = finders.iter().map(|finder| View::of(finder, &cut)).collect::<Result<Vec<_>>>()?;
-    let (window, cell_px) = (tile.window, tile.window.width() / views[0].cells as f32);
+    let window = tile.window;
+    let cell_px = tile.window.width() / views[0].cells as f32;
     let in_photo = |Rect(x0, y0, x1, y1)| {
         Rect(window.0 + x0 * cell_px, window.1 + y0 * cell_px, window.0 + x1 * cell_px, window.1 + y1 * cell_px)
     };
     // Neighbours place a fruit slightly differently, so near a seam both report it and one is suppressed later.
-    let (core, mut proposals) = (tile.core.padded(cell_px), Vec::new());
+    let core = tile.core.padded(cell_px);
+    let mut proposals = Vec::new();
     for view in &views {
         proposals.extend(view.proposals()?.filter(|proposal| core.contains(in_photo(proposal.bounds).center())));
     }
@@ -84,7 +90,7 @@ impl<'a> View<'a> {
         let outputs = finder.trunk.run(|input| {
             if finder.light == Light::Colour {
                 input.iter_mut().zip(colour.as_raw()).for_each(|(value, &level)| *value = unit(level));
-                return Ok(());
+                return;
             }
             for (at, (values, pixel)) in input.chunks_exact_mut(channels).zip(colour.pixels()).enumerate() {
                 // Red stands in where there is no near-infrared, as it did in training.
@@ -93,24 +99,24 @@ impl<'a> View<'a> {
                     values[..3].copy_from_slice(&pixel.0.map(unit));
                 }
             }
-            Ok(())
         })?;
         Ok(Self { finder, outputs, cells: finder.trunk.outputs[0][1] })
     }
 
     /// The best logit in the 3×3 cells around one.
-    fn best_near(&self, rows: &[[f32; 5]], [x, y]: [usize; 2]) -> f32 {
+    fn best_near(&self, rows: &[[f32; BOX_VALUES]], [x, y]: [usize; 2]) -> f32 {
         let around = |i: usize| i.saturating_sub(1)..(i + 2).min(self.cells);
         around(y).flat_map(|v| around(x).map(move |u| rows[v * self.cells + u][0])).fold(f32::MIN, f32::max)
     }
 
     fn proposals(&self) -> Result<impl Iterator<Item = Proposal>> {
-        let rows = self.outputs.get(1)?.as_chunks::<5>().0;
-        let decode = move |(at, &[logit, dx, dy, width, height]): (usize, &[f32; 5])| {
+        let rows = self.outputs.get(1)?.as_chunks::<BOX_VALUES>().0;
+        let side = |log_side: f32| log_side.min(LONGEST_LOG_SIDE).exp();
+        let decode = move |(at, &[logit, dx, dy, width, height]): (usize, &[f32; BOX_VALUES])| {
             let cell = [at % self.cells, at / self.cells];
             (logit >= self.best_near(rows, cell)).then(|| {
                 let center = [cell[0] as f32 + 0.5 + dx, cell[1] as f32 + 0.5 + dy];
-                Proposal { cell, logit, bounds: Rect::centered(center, width.min(4.5).exp(), height.min(4.5).exp()) }
+                Proposal { cell, logit, bounds: Rect::centered(center, side(width), side(height)) }
             })
         };
         Ok(rows.iter().enumerate().filter(|(_, row)| row[0] > LEAST_PROPOSAL_LOGIT).filter_map(decode))
@@ -118,9 +124,12 @@ impl<'a> View<'a> {
 
     /// A candidate, in cells, for each proposal.
     fn refine(&self, proposals: &[Proposal], model: &Model) -> Result<Vec<Candidate>> {
-        let (head, context) = (&self.finder.box_head, model.manifest.box_context);
-        let ([batch, bins, _, channels], mut candidates) = (head.input, Vec::new());
-        let (features, rows) = (self.outputs.get(0)?, self.outputs.get(1)?.as_chunks::<5>().0);
+        let head = &self.finder.box_head;
+        let context = model.manifest.box_context;
+        let [batch, bins, _, channels] = head.input;
+        let mut candidates = Vec::new();
+        let features = self.outputs.get(0)?;
+        let rows = self.outputs.get(1)?.as_chunks::<BOX_VALUES>().0;
         for group in proposals.chunks(batch) {
             let refined = head.run(|input| {
                 for (Proposal { bounds, .. }, pooled) in
@@ -129,17 +138,22 @@ impl<'a> View<'a> {
                     let region = Rect::centered(bounds.center(), bounds.width() * context, bounds.height() * context);
                     roi_align(features, self.cells, region, bins, pooled);
                 }
-                Ok(())
             })?;
             for (Proposal { cell, bounds, .. }, row) in
                 group.iter().zip(refined.get(0)?.chunks_exact(head.outputs[0][1]))
             {
-                let ([x, y], width, height) = (bounds.center(), bounds.width(), bounds.height());
-                let growth = |delta: f32| (0.2 * delta).clamp(-1.0, 1.0).exp();
-                let center = [x + 0.1 * row[1] * width, y + 0.1 * row[2] * height];
+                let [x, y] = bounds.center();
+                let width = bounds.width();
+                let height = bounds.height();
+                let growth = |delta: f32| (GROWTH_UNIT * delta).clamp(-1.0, 1.0).exp();
+                let center = [x + SHIFT_UNIT * row[1] * width, y + SHIFT_UNIT * row[2] * height];
                 candidates.push(Candidate {
                     score: (sigmoid(self.best_near(rows, *cell)) * sigmoid(row[0])).sqrt(),
-                    class: row[5..].iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(class, _)| class),
+                    class: row[BOX_VALUES..]
+                        .iter()
+                        .enumerate()
+                        .max_by(|a, b| a.1.total_cmp(b.1))
+                        .map_or(0, |(class, _)| class),
                     bounds: Rect::centered(center, width * growth(row[3]), height * growth(row[4])),
                 });
             }

@@ -1,10 +1,14 @@
 //! Pictures for people: outlined photos and small previews.
 
-use crate::Photo;
-use anyhow::Result;
+use crate::{Error, Photo, Result};
 use image::RgbImage;
 use measure::Outline;
 use tiny_skia::{FillRule, Mask, PathBuilder, Stroke, Transform};
+
+const YELLOW: [u32; 3] = [255, 230, 0];
+/// A line's width as a share of the photo's, and the thinnest that shows well.
+const LINE_SHARE: f32 = 0.001;
+const THINNEST_LINE_PX: f32 = 1.5;
 
 /// Draws each outline in yellow.
 pub fn outlines<'a>(pixels: &mut RgbImage, outlines: impl IntoIterator<Item = &'a Outline>) {
@@ -15,15 +19,12 @@ pub fn outlines<'a>(pixels: &mut RgbImage, outlines: impl IntoIterator<Item = &'
         }
         lines.close();
     }
-    let stroke = Stroke { width: (pixels.width() as f32 / 1000.0).max(1.5), ..Stroke::default() };
-    let (Some(path), Some(mut mask)) =
-        (lines.finish().and_then(|path| path.stroke(&stroke, 1.0)), Mask::new(pixels.width(), pixels.height()))
-    else {
-        return;
-    };
+    let stroke = Stroke { width: (pixels.width() as f32 * LINE_SHARE).max(THINNEST_LINE_PX), ..Stroke::default() };
+    let Some(path) = lines.finish().and_then(|path| path.stroke(&stroke, 1.0)) else { return };
+    let Some(mut mask) = Mask::new(pixels.width(), pixels.height()) else { return };
     mask.fill_path(&path, FillRule::Winding, true, Transform::identity());
     for (pixel, &cover) in pixels.pixels_mut().zip(mask.data()).filter(|(_, cover)| **cover > 0) {
-        for (value, yellow) in pixel.0.iter_mut().zip([255, 230, 0]) {
+        for (value, yellow) in pixel.0.iter_mut().zip(YELLOW) {
             *value = ((u32::from(*value) * u32::from(255 - cover) + yellow * u32::from(cover)) / 255) as u8;
         }
     }
@@ -41,7 +42,9 @@ pub fn jpeg(pixels: &RgbImage, quality: u8) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, quality);
     encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
-    encoder.encode(pixels, pixels.width().try_into()?, pixels.height().try_into()?, jpeg_encoder::ColorType::Rgb)?;
+    let side = |px: u32| u16::try_from(px).map_err(|error| Error::Encode(error.into()));
+    let encoded = encoder.encode(pixels, side(pixels.width())?, side(pixels.height())?, jpeg_encoder::ColorType::Rgb);
+    encoded.map_err(|error| Error::Encode(error.into()))?;
     Ok(bytes)
 }
 

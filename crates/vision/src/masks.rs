@@ -1,134 +1,132 @@
-//! The last stage: the mask head outlines one fruit from the full-size photo.
+//! The last stage: the mask head says whether a candidate is a fruit, a ball or neither, and outlines it.
 
-use crate::boxes::{Candidate, sigmoid};
-use crate::resample::unit;
-use crate::{Model, Photo};
-use anyhow::Result;
+use crate::boxes::Candidate;
+use crate::look::{Look, Verdict};
+use crate::skin::{self, RedLine};
+use crate::{Model, Photo, Result};
 use measure::{Fruit, Point, Rect, distance};
 
-const OUTLINE_CORNERS: usize = 32;
 const MOST_LOOKS: usize = 4;
+/// Another look would change little once the box that was marked overlaps what shows by this much.
 const SETTLED_IOU: f32 = 0.85;
 /// A whole outline this much larger than its frame was cramped in the crop.
 const CRAMPED: f32 = 1.15;
+/// A guess at a thing's size may be far off, and takes this many looks to settle.
+const LOOKS_FROM_A_GUESS: usize = 6;
 /// A detection is a part of another if this share of what shows of it also shows as the other.
 const SAME_FRUIT: f32 = 0.6;
+/// That share is taken at about this many places, each of which may miss by a fruit's width over this.
+const PART_SAMPLES: usize = 16;
+
+/// A radius's standard error, as a share of it, when the whole rim is seen and sharp.
+const LEAST_RADIUS_ERROR: f32 = 0.015;
+/// What a wholly hidden rim adds to that, in quadrature.
+const HIDDEN_RIM_ERROR: f32 = 0.05;
+/// What the edge's blur adds, for each share of the radius that it is smeared over.
+const BLUR_ERROR: f32 = 1.0;
 
 pub(crate) struct Outlined {
     pub fruit: Fruit,
-    /// The centres of the mask's cells in which the fruit shows.
-    pub shown: Vec<Point>,
+    /// The places at which the fruit shows.
+    shown: Vec<Point>,
 }
 
 impl Outlined {
     /// A leaf across a fruit can make each side a detection. A fruit behind another is not part of it.
     pub fn includes(&self, part: &Self) -> bool {
-        let cell = self.fruit.outline.bounds().long_side() / 16.0;
+        let reach = self.fruit.outline.bounds().long_side() / PART_SAMPLES as f32;
         let shows = |point: &&Point| {
-            self.fruit.outline.contains(**point) && self.shown.iter().any(|own| distance(*own, **point) < cell)
+            self.fruit.outline.contains(**point) && self.shown.iter().any(|own| distance(*own, **point) < reach)
         };
-        let sample = part.shown.iter().step_by(part.shown.len() / 16 + 1);
+        let sample = part.shown.iter().step_by(part.shown.len() / PART_SAMPLES + 1);
         sample.clone().filter(shows).count() as f32 > SAME_FRUIT * sample.count() as f32
     }
 }
 
-/// The head takes a fruit's size partly from its box, so it looks again with the box moved onto what shows.
-pub(crate) fn outline(model: &Model, photo: &Photo, candidate: Candidate) -> Result<Option<Outlined>> {
-    let (mut marked, mut framed) = (candidate.bounds, candidate.bounds);
-    let Some(mut found) = look(model, photo, candidate, framed)? else { return Ok(None) };
-    for _ in 1..MOST_LOOKS {
-        let (shows, whole) = (found.fruit.visible_box, found.fruit.outline.bounds());
-        if shows.iou(&marked) > SETTLED_IOU && whole.long_side() < CRAMPED * framed.long_side() {
-            break;
-        }
-        (marked, framed) = (shows, whole);
-        found = look(model, photo, Candidate { bounds: marked, ..candidate }, framed)?.unwrap_or(found);
+/// The mask head at work on one photo.
+pub(crate) struct Outliner<'a> {
+    model: &'a Model,
+    photo: &'a Photo,
+    red_line: RedLine,
+}
+
+impl<'a> Outliner<'a> {
+    pub fn new(model: &'a Model, photo: &'a Photo) -> Self {
+        Self { model, photo, red_line: RedLine::of(photo) }
     }
-    // The detector learned its labellers' loose margins, and the mask can miss a dim part, so meet halfway.
-    let (a, b) = (candidate.bounds, found.fruit.visible_box);
-    found.fruit.visible_box = Rect(a.0.midpoint(b.0), a.1.midpoint(b.1), a.2.midpoint(b.2), a.3.midpoint(b.3));
-    Ok(Some(found))
+
+    /// None if the first look leaves the candidate no hope of `min_score`.
+    pub fn outline(&self, candidate: Candidate, min_score: f32) -> Result<Option<Outlined>> {
+        let Some(first) = Look::at(self.model, self.photo, candidate.bounds, candidate.bounds)? else {
+            return Ok(None);
+        };
+        let Verdict { fruit, ball } = first.verdict;
+        let score = candidate.score * (fruit + ball);
+        if score < min_score {
+            return Ok(None);
+        }
+        let look = self.settled(first, candidate.bounds)?;
+        let mut fruit = self.describe(&look, Candidate { score: score * look.sureness(), ..candidate });
+        // The detector learned its labellers' loose margins, and the mask can miss a dim part, so meet halfway.
+        fruit.visible_box = halfway(candidate.bounds, fruit.visible_box);
+        Ok(Some(Outlined { fruit, shown: look.shown().collect() }))
+    }
+
+    /// The head takes a fruit's size partly from its box, so it looks again with the box moved onto what shows.
+    fn settled(&self, mut look: Look, mut marked: Rect) -> Result<Look> {
+        let mut framed = marked;
+        for _ in 1..MOST_LOOKS {
+            let shown = self.shown_box(&look, marked);
+            let whole = look.outline.bounds();
+            if shown.iou(&marked) > SETTLED_IOU && whole.long_side() < CRAMPED * framed.long_side() {
+                break;
+            }
+            marked = shown;
+            framed = whole;
+            let Some(next) = Look::at(self.model, self.photo, marked, framed)? else { break };
+            look = next;
+        }
+        Ok(look)
+    }
+
+    fn shown_box(&self, look: &Look, otherwise: Rect) -> Rect {
+        look.shown_box().map_or(otherwise, |shown| shown.intersection(&self.photo.frame()))
+    }
+
+    fn describe(&self, look: &Look, candidate: Candidate) -> Fruit {
+        let ball = look.verdict.ball > look.verdict.fruit;
+        Fruit {
+            score: candidate.score,
+            class: candidate.class,
+            visible_box: self.shown_box(look, candidate.bounds),
+            outline: look.outline.clone(),
+            visible: look.visible,
+            colour: skin::mean_colour(&look.spots),
+            ball,
+            radius_error: Some(radius_error(look)),
+            blush: if ball { None } else { self.red_line.blush(&look.spots) },
+        }
+    }
+}
+
+fn radius_error(look: &Look) -> f32 {
+    LEAST_RADIUS_ERROR.hypot(HIDDEN_RIM_ERROR * (1.0 - look.rim_seen)).hypot(BLUR_ERROR * look.blur)
+}
+
+fn halfway(a: Rect, b: Rect) -> Rect {
+    Rect(a.0.midpoint(b.0), a.1.midpoint(b.1), a.2.midpoint(b.2), a.3.midpoint(b.3))
 }
 
 /// Outlines the round thing at `point`, fruit or not, starting from a guess at its diameter.
 pub fn outline_at(model: &Model, photo: &Photo, point: Point, diameter: f32) -> Result<Option<Fruit>> {
-    let (mut bounds, mut found) = (Rect::centered(point, diameter, diameter), None);
-    for _ in 0..6 {
-        found = look(model, photo, Candidate { score: 1.0, class: 0, bounds }, bounds)?.map(|found| found.fruit);
-        bounds = found.as_ref().map_or(bounds, |fruit| fruit.outline.bounds());
+    let mut bounds = Rect::centered(point, diameter, diameter);
+    let mut last = None;
+    for _ in 0..LOOKS_FROM_A_GUESS {
+        let Some(look) = Look::at(model, photo, bounds, bounds)? else { return Ok(None) };
+        bounds = look.outline.bounds();
+        last = Some(look);
     }
-    Ok(found.filter(|fruit| fruit.outline.contains(point)))
-}
-
-fn look(model: &Model, photo: &Photo, candidate: Candidate, framed: Rect) -> Result<Option<Outlined>> {
-    let (side, cells) = (model.mask_head.input[1], 2 * model.mask_head.outputs[0][1]);
-    let window_px = model.manifest.crop_context * framed.long_side();
-    let window = Rect::centered(framed.center(), window_px, window_px);
-    let in_photo =
-        |[x, y]: Point, of: usize| [window.0 + x * window_px / of as f32, window.1 + y * window_px / of as f32];
-    let center_of = |x: usize, y: usize, of: usize| in_photo([x as f32 + 0.5, y as f32 + 0.5], of);
-    let outputs = model.mask_head.run(|input| {
-        let (crop, Rect(left, top, right, bottom)) = (photo.square(window, side)?, candidate.bounds);
-        let marked = |axis: usize, range: std::ops::Range<f32>| -> Vec<f32> {
-            (0..side).map(|at| f32::from(range.contains(&center_of(at, at, side)[axis]))).collect()
-        };
-        let (columns, rows) = (marked(0, left..right), marked(1, top..bottom));
-        for ((values, pixels), row) in input.chunks_exact_mut(4 * side).zip(crop.chunks_exact(3 * side)).zip(rows) {
-            for ((value, pixel), column) in
-                values.as_chunks_mut().0.iter_mut().zip(pixels.as_chunks::<3>().0).zip(&columns)
-            {
-                *value = [unit(pixel[0]), unit(pixel[1]), unit(pixel[2]), row * column];
-            }
-        }
-        Ok(())
-    })?;
-    // Each 2×2 square of cells is four channels of the whole mask, then four of the visible one.
-    let packed = outputs.get(0)?;
-    let logit =
-        |x: usize, y: usize, mask: usize| packed[(y / 2 * (cells / 2) + x / 2) * 8 + mask * 4 + y % 2 * 2 + x % 2];
-    let all_cells = || (0..cells).flat_map(|y| (0..cells).map(move |x| (x, y)));
-    let whole: Vec<f32> = all_cells().map(|(x, y)| logit(x, y, 0)).collect();
-    let Some(contour) = measure::largest_contour(&whole, cells).filter(|contour| contour.area() > 4.0) else {
-        return Ok(None);
-    };
-
-    let (mut points, mut doubted) = (Vec::new(), 0.0);
-    let (mut inside, mut shown, mut colour) = (0.0, 1e-6, [0.0; 3]);
-    for (column, row) in all_cells().filter(|&(x, y)| logit(x, y, 0) > 0.0) {
-        let [x, y] = center_of(column, row, cells);
-        inside += sigmoid(logit(column, row, 0));
-        if let Some(pixel) = photo.pixels.get_pixel_checked(x as u32, y as u32).filter(|_| x >= 0.0 && y >= 0.0) {
-            let share = sigmoid(logit(column, row, 1));
-            shown += share;
-            if share > 0.5 {
-                points.push([x, y]);
-            } else {
-                doubted += share;
-            }
-            colour.iter_mut().zip(pixel.0).for_each(|(sum, value)| *sum += share * f32::from(value));
-        }
-    }
-    let corners = contour.resampled(OUTLINE_CORNERS);
-    // Fewer corners cut a little off a round shape; give that area back.
-    let outline = corners
-        .scaled_about_centroid(contour.radius() / corners.radius().max(1e-3))
-        .map(|point| in_photo(point, cells));
-    let shows = Rect::around(points.iter().copied()).padded(window_px / cells as f32 / 2.0);
-    let visible_box = if points.len() > 3 { shows.intersection(&photo.frame()) } else { candidate.bounds };
-    // The visible mask's IoU with its own hard edge. It is vague on things that are not fruit.
-    let sureness = ((shown - doubted) / (points.len() as f32 + doubted + 1e-3)).min(1.0);
-    Ok(Some(Outlined {
-        shown: points,
-        fruit: Fruit {
-            score: candidate.score * sureness,
-            class: candidate.class,
-            visible_box,
-            outline,
-            visible: (shown / inside).min(1.0),
-            colour: colour.map(|sum| (sum / shown) as u8),
-            ball: false,
-            radius_error: None,
-            blush: None,
-        },
-    }))
+    let outliner = Outliner::new(model, photo);
+    let around_point = last.filter(|look| look.outline.contains(point));
+    Ok(around_point.map(|look| outliner.describe(&look, Candidate { score: look.sureness(), class: 0, bounds })))
 }

@@ -1,7 +1,8 @@
 use crate::graph::{Graph, Operators};
-use anyhow::{Context, Result, ensure};
+use crate::{Error, ModelError, Result};
 use serde::Deserialize;
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 macro_rules! built_in {
@@ -16,6 +17,20 @@ macro_rules! built_in {
 type Files = &'static [(&'static str, &'static [u8])];
 const BUILT_IN: &[(&str, Files)] = &[built_in!("apple"), built_in!("pear")];
 
+/// Each of the mask head's cells holds a square of the whole mask, then one of the visible mask with this side.
+pub(crate) const VISIBLE_SPLIT: usize = 2;
+/// The side of the whole mask's square: in heads that 0.1.0 trained, and today.
+const WHOLE_SPLITS: [usize; 2] = [2, 4];
+/// The crop's pixels along one of those cells.
+const MASK_STRIDE: usize = 4;
+/// Fruit, ball and neither.
+const VERDICTS: usize = 3;
+/// A logit and a box: what the trunk gives for each cell, and the box head before any classes.
+pub(crate) const BOX_VALUES: usize = 5;
+/// Bounds on a manifest's sizes, far beyond any that make sense.
+const FRUIT_A_TILE: RangeInclusive<f32> = 2.0..=100.0;
+const CONTEXTS: RangeInclusive<f32> = 1.0..=4.0;
+
 /// `model.toml`; docs/model.md explains each key.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +43,9 @@ pub(crate) struct Manifest {
     pub box_context: f32,
     pub crop_context: f32,
     pub light: Light,
+    /// Whether the mask head has learned to tell this model's fruit from balls and from all else.
+    #[serde(default)]
+    pub second_look: bool,
 }
 
 /// What a model looks at: colour, near-infrared, or both, fused early or late as in Sa et al. 2016.
@@ -55,6 +73,26 @@ pub struct Model {
     pub proposals: usize,
 }
 
+impl Manifest {
+    fn is_in_range(&self) -> bool {
+        FRUIT_A_TILE.contains(&(self.tile_px / self.tile_fruit_px))
+            && CONTEXTS.contains(&self.box_context)
+            && CONTEXTS.contains(&self.crop_context)
+            && self.stride > 0
+            && !self.classes.is_empty()
+    }
+}
+
+/// A file of a built-in model, or of a model's folder.
+fn read(model: &str, file: &str) -> Result<Cow<'static, [u8]>, ModelError> {
+    let mut built_in = BUILT_IN.iter().filter(|(name, _)| *name == model).flat_map(|(_, files)| files.iter());
+    if let Some((_, bytes)) = built_in.find(|(name, _)| *name == file) {
+        return Ok(Cow::Borrowed(bytes));
+    }
+    let bytes = std::fs::read(Path::new(model).join(file));
+    bytes.map(Cow::Owned).map_err(|source| ModelError::Unreadable { file: file.into(), source })
+}
+
 impl Model {
     /// A built-in model's name, or a folder.
     pub fn load(name: &str) -> Result<Self> {
@@ -63,61 +101,61 @@ impl Model {
 
     pub fn load_with(name: &str, operators: Operators) -> Result<Self> {
         Self::check_name(name)?;
-        let built_in = BUILT_IN.iter().find(|(built_in, _)| *built_in == name).map_or(&[][..], |found| found.1);
-        let read = |file: &str| match built_in.iter().find(|(built_in, _)| *built_in == file) {
-            Some((_, bytes)) => Ok(Cow::Borrowed(*bytes)),
-            None => {
-                std::fs::read(Path::new(name).join(file)).map(Cow::Owned).with_context(|| format!("cannot read {file}"))
-            }
-        };
-        Self::from_files(&read, operators).with_context(|| format!("cannot load the model {name}"))
+        Self::from_files(name, operators).map_err(|source| Error::Model { name: name.into(), source })
     }
 
     /// Finds a mistyped name without the time and memory of loading.
     pub fn check_name(name: &str) -> Result<()> {
         let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
-        ensure!(
-            names.contains(&name) || Path::new(name).is_dir(),
-            "the model {name:?} is neither a folder nor built in ({})",
-            names.join(", ")
-        );
-        Ok(())
+        if names.contains(&name) || Path::new(name).is_dir() {
+            return Ok(());
+        }
+        Err(Error::NoSuchModel { name: name.into(), built_in: names.join(", ") })
     }
 
-    fn from_files(read: &dyn Fn(&str) -> Result<Cow<'static, [u8]>>, operators: Operators) -> Result<Self> {
-        let manifest: Manifest = toml::from_slice(&read("model.toml")?).context("model.toml")?;
-        let graph = |name: String| Graph::load(&read(&name)?, operators).context(name);
-        let finder = |prefix: &str, light| {
-            let (trunk, box_head) = (graph(format!("{prefix}trunk.onnx"))?, graph(format!("{prefix}box_head.onnx"))?);
-            anyhow::Ok(Finder { light, trunk, box_head })
+    fn from_files(name: &str, operators: Operators) -> Result<Self, ModelError> {
+        let manifest: Manifest = toml::from_slice(&read(name, "model.toml")?)?;
+        if !manifest.is_in_range() {
+            return Err(ModelError::OutOfRange);
+        }
+        let graph = |file: String| {
+            let bytes = read(name, &file)?;
+            Graph::load(&bytes, operators).map_err(|source| ModelError::Graph { file, source: source.into() })
+        };
+        let finder = |prefix: &str, light| -> Result<Finder, ModelError> {
+            let trunk = graph(format!("{prefix}trunk.onnx"))?;
+            let box_head = graph(format!("{prefix}box_head.onnx"))?;
+            Ok(Finder { light, trunk, box_head })
         };
         let finders = match manifest.light {
             Light::Late => vec![finder("", Light::Colour)?, finder("nir_", Light::Nir)?],
             light => vec![finder("", light)?],
         };
         let model = Self { manifest, finders, mask_head: graph("mask_head.onnx".into())?, proposals: usize::MAX };
-        model.check().map(|()| model)
+        let fits = model.mask_head_fits() && model.finders.iter().all(|finder| model.finder_fits(finder));
+        if fits { Ok(model) } else { Err(ModelError::Shapes) }
     }
 
-    fn check(&self) -> Result<()> {
-        let Manifest { classes, stride, tile_px, tile_fruit_px, box_context, crop_context, .. } = &self.manifest;
-        let sane = (2.0..=100.0).contains(&(tile_px / tile_fruit_px))
-            && [box_context, crop_context].iter().all(|context| (1.0..=4.0).contains(*context));
-        ensure!(sane && *stride > 0 && !classes.is_empty(), "model.toml has no class, or a size out of range");
-        let (side, crop) = (self.finders[0].trunk.input[1], self.mask_head.input[1]);
-        let (cells, scores) = (side / stride, 5 + if classes.len() > 1 { classes.len() } else { 0 });
-        let finder_fits = |Finder { light, trunk, box_head }: &Finder| {
-            let [batch, rows, columns, channels] = box_head.input;
-            trunk.input == [1, side, side, if *light == Light::Early { 4 } else { 3 }]
-                && trunk.outputs == [[1, cells, cells, channels], [1, cells, cells, 5]]
-                && rows == columns
-                && box_head.outputs == [[batch, scores]]
-        };
-        let fits = self.finders.iter().all(finder_fits)
-            && self.mask_head.input == [1, crop, crop, 4]
-            && self.mask_head.outputs == [[1, crop / 4, crop / 4, 8]];
-        ensure!(fits, "the graphs' shapes do not fit each other and model.toml");
-        Ok(())
+    fn finder_fits(&self, Finder { light, trunk, box_head }: &Finder) -> bool {
+        let side = self.finders[0].trunk.input[1];
+        let cells = side / self.manifest.stride;
+        let class_logits = if self.classes().len() > 1 { self.classes().len() } else { 0 };
+        let [batch, rows, columns, channels] = box_head.input;
+        trunk.input == [1, side, side, if *light == Light::Early { 4 } else { 3 }]
+            && trunk.outputs == [[1, cells, cells, channels], [1, cells, cells, BOX_VALUES]]
+            && rows == columns
+            && box_head.outputs == [[batch, BOX_VALUES + class_logits]]
+    }
+
+    fn mask_head_fits(&self) -> bool {
+        let Graph { input, outputs, .. } = &self.mask_head;
+        let crop = input[1];
+        let cells = crop / MASK_STRIDE;
+        let masks = |split: usize| [1, cells, cells, split.pow(2) + VISIBLE_SPLIT.pow(2)];
+        let has_verdict = outputs.get(1).is_some_and(|shape| *shape == [1, 1, 1, VERDICTS]);
+        *input == [1, crop, crop, 4]
+            && WHOLE_SPLITS.into_iter().any(|split| outputs[0] == masks(split))
+            && (has_verdict || !self.manifest.second_look)
     }
 
     pub fn classes(&self) -> &[String] {

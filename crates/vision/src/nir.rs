@@ -1,10 +1,9 @@
 //! A second camera's near-infrared photo of the same scene.
 
-use crate::resample::resized;
-use crate::{Photo, register};
-use anyhow::{Context, Result};
+use crate::resample::{resized, sample};
+use crate::{Error, Photo, Result, register};
 use image::GrayImage;
-use measure::{Point, Rect, Similarity};
+use measure::{Rect, Similarity};
 use std::path::{Path, PathBuf};
 
 const NIR_ENDINGS: [&str; 4] = ["_nir", "_ir", "_NIR", "_IR"];
@@ -38,18 +37,20 @@ impl Nir {
 
     /// Reads the file that goes with `colour_file`, and registers it to that photo.
     pub fn open(colour_file: &Path, colour: &Photo) -> Result<Self> {
-        let file = Self::file_beside(colour_file).with_context(|| {
-            format!("{} has no near-infrared photo, named NAME_nir.jpg, beside it", colour_file.display())
-        })?;
+        let file = Self::file_beside(colour_file).ok_or_else(|| Error::NoNir(colour_file.into()))?;
         let pixels = image::DynamicImage::from(Photo::open(&file)?.pixels).into_luma8();
-        let from_colour = register::register(colour, &pixels)
-            .with_context(|| format!("cannot register {} to {}", file.display(), colour_file.display()))?;
+        let from_colour = register::register(colour, &pixels).map_err(|source| Error::Unregistered {
+            nir: file,
+            colour: colour_file.into(),
+            source: source.into(),
+        })?;
         Ok(Self { pixels, from_colour })
     }
 
     /// The levels under a square `window` of the colour photo, row by row; None where this camera does not see.
     pub(crate) fn square(&self, window: Rect, side: usize) -> Result<Vec<Option<f32>>> {
-        let (step, transform) = (window.width() / side as f32, self.from_colour);
+        let step = window.width() / side as f32;
+        let transform = self.from_colour;
         let frame = Rect(0.0, 0.0, self.pixels.width() as f32, self.pixels.height() as f32);
         let reach = window.width() * (transform.a.abs() + transform.b.abs() + 4.0 / side as f32);
         let area = Rect::centered(transform.apply(window.center()), reach, reach).intersection(&frame);
@@ -68,17 +69,4 @@ impl Nir {
         };
         Ok((0..side * side).map(level).collect())
     }
-}
-
-/// Bilinear; None outside the picture.
-pub(crate) fn sample(picture: &GrayImage, [x, y]: Point) -> Option<f32> {
-    let (width, height) = (picture.width() as f32, picture.height() as f32);
-    Rect(0.0, 0.0, width, height).contains([x, y]).then(|| {
-        let (x, y) = ((x - 0.5).clamp(0.0, width - 1.0), (y - 0.5).clamp(0.0, height - 1.0));
-        let (left, top) = (x as u32, y as u32);
-        let (right, bottom) = ((left + 1).min(picture.width() - 1), (top + 1).min(picture.height() - 1));
-        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        let row = |y| mix(picture[(left, y)][0].into(), picture[(right, y)][0].into(), x - left as f32);
-        mix(row(top), row(bottom), y - top as f32)
-    })
 }

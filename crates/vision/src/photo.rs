@@ -1,5 +1,4 @@
-use crate::{Exif, Nir};
-use anyhow::{Context, Result, ensure};
+use crate::{Error, Exif, Nir, PhotoError, Result};
 use image::metadata::Orientation;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 use measure::Rect;
@@ -11,6 +10,7 @@ use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
 
 const MAX_PIXELS: u64 = 105_000_000;
 const MAX_BYTES: u64 = 400 << 20;
+const PAGE_BYTES: usize = 4096;
 
 /// A decoded photo, turned as it is displayed.
 pub struct Photo {
@@ -24,10 +24,14 @@ impl From<RgbImage> for Photo {
     }
 }
 
-pub fn read_photo_file(path: &Path) -> Result<Vec<u8>> {
+pub fn read_photo_file(path: &Path) -> Result<Vec<u8>, PhotoError> {
     let metadata = path.metadata()?;
-    ensure!(metadata.is_file(), "it is not a file");
-    ensure!(metadata.len() <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
+    if !metadata.is_file() {
+        return Err(PhotoError::NotAFile);
+    }
+    if metadata.len() > MAX_BYTES {
+        return Err(PhotoError::TooManyBytes { most_mib: MAX_BYTES >> 20 });
+    }
     Ok(std::fs::read(path)?)
 }
 
@@ -35,24 +39,32 @@ impl Photo {
     pub fn open(path: &Path) -> Result<Self> {
         read_photo_file(path)
             .and_then(|bytes| Self::decode(&bytes))
-            .with_context(|| format!("cannot use {}", path.display()))
+            .map_err(|source| Error::PhotoFile { path: path.into(), source })
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
+    pub fn decode(bytes: &[u8]) -> Result<Self, PhotoError> {
         Self::decode_top_first(bytes, 0, |_| {})
     }
 
     /// Where another thread could start on the top `rows` of a JPEG, shows them to `on_top` before it decodes the rest.
-    pub(crate) fn decode_top_first(bytes: &[u8], rows: u32, on_top: impl FnOnce(&Self)) -> Result<Self> {
-        ensure!(!bytes.is_empty(), "the file is empty");
+    pub(crate) fn decode_top_first(bytes: &[u8], rows: u32, on_top: impl FnOnce(&Self)) -> Result<Self, PhotoError> {
+        if bytes.is_empty() {
+            return Err(PhotoError::Empty);
+        }
         let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
         let is_jpeg = reader.format() == Some(ImageFormat::Jpeg);
-        ensure!(is_jpeg || reader.format() == Some(ImageFormat::Png), "it is not a JPEG or PNG picture");
-        ensure!(!is_jpeg || jpeg_is_complete(bytes), "the JPEG is cut short; copy it again");
+        if !is_jpeg && reader.format() != Some(ImageFormat::Png) {
+            return Err(PhotoError::NotAPicture);
+        }
+        if is_jpeg && !jpeg_is_complete(bytes) {
+            return Err(PhotoError::CutShort);
+        }
         reader.no_limits();
-        let decoder = reader.into_decoder().context("the picture is damaged")?;
+        let decoder = reader.into_decoder()?;
         let (width, height) = decoder.dimensions();
-        ensure!(u64::from(width) * u64::from(height) <= MAX_PIXELS, "{width}×{height} is more than 100 megapixels");
+        if u64::from(width) * u64::from(height) > MAX_PIXELS {
+            return Err(PhotoError::TooManyPixels { width, height });
+        }
         let orientation = Exif::read(bytes).orientation;
         let is_plain = is_jpeg && decoder.color_type() == ColorType::Rgb8 && orientation == Orientation::NoTransforms;
         if is_plain
@@ -62,7 +74,7 @@ impl Photo {
         {
             return Ok(photo);
         }
-        let mut image = DynamicImage::from_decoder(decoder).context("the picture is damaged or cut short")?;
+        let mut image = DynamicImage::from_decoder(decoder)?;
         image.apply_orientation(orientation);
         Ok(image.into_rgb8().into())
     }
@@ -75,7 +87,8 @@ impl Photo {
 /// None for a JPEG that cannot be read row by row.
 fn read_in_two(bytes: &[u8], mut photo: Photo, rows: u32, on_top: impl FnOnce(&Photo)) -> Option<Photo> {
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), DecoderOptions::default());
-    let (mut session, pitch) = (decoder.scanline_output(), 3 * photo.pixels.width() as usize);
+    let mut session = decoder.scanline_output();
+    let pitch = 3 * photo.pixels.width() as usize;
     let mut fill = |mut part: &mut [u8]| {
         while !part.is_empty() {
             let Ok(ScanlineReadStatus::RowsProcessed { rows: rows @ 1.. }) = session.read_scanlines(part, pitch) else {
@@ -87,9 +100,12 @@ fn read_in_two(bytes: &[u8], mut photo: Photo, rows: u32, on_top: impl FnOnce(&P
     };
     let (top, rest) = photo.pixels.split_at_mut(rows as usize * pitch);
     // Decoding cannot be shared between threads, but the kernel's work of handing over fresh pages can.
-    rayon::join(|| fill(top), || rest.par_chunks_mut(4096).for_each(|page| page[0] = 1)).0?;
+    let (filled, ()) = rayon::join(|| fill(top), || rest.par_chunks_mut(PAGE_BYTES).for_each(|page| page[0] = 1));
+    filled?;
     on_top(&photo);
-    fill(photo.pixels.split_at_mut(rows as usize * pitch).1).map(|()| photo)
+    let (_, rest) = photo.pixels.split_at_mut(rows as usize * pitch);
+    fill(rest)?;
+    Some(photo)
 }
 
 /// The decoder fills a truncated JPEG with grey and reports success, so look for the end marker.

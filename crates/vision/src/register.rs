@@ -3,10 +3,8 @@
 //! Leaves are dark in one and bright in the other, so only the direction of edges is compared: first
 //! over whole, small copies at each trial turn and scale, then patch by patch in ever larger ones.
 
-use crate::Photo;
-use crate::nir::sample;
-use crate::resample::resized;
-use anyhow::{Context, Result, ensure};
+use crate::resample::{resized, sample};
+use crate::{Error, Photo, Result};
 use image::GrayImage;
 use measure::{Point, Rect, Similarity, distance};
 use rustfft::{Fft, FftPlanner, num_complex::Complex32};
@@ -25,32 +23,42 @@ const LEAST_PATCHES: usize = 8;
 /// A correlation peak this many times the spread of the rest is no accident.
 const CLEAR_PEAK: f32 = 4.5;
 const CERTAIN_PEAK: f32 = 25.0;
+/// The miss, in a copy's pixels, that halves a patch's weight in each round of the fit.
+const TOLERANCES: [f32; 6] = [6.0, 4.0, 3.0, 2.0, 2.0, 2.0];
+/// A patch that misses by less agrees with the fit.
+const AGREEING_MISS: f32 = 3.0;
 
 /// From `colour`'s pixels to `nir`'s. The two must show about the same width of the scene.
 pub(crate) fn register(colour: &Photo, nir: &GrayImage) -> Result<Similarity> {
-    let (frame, nir_frame) = (colour.frame(), Rect(0.0, 0.0, nir.width() as f32, nir.height() as f32));
+    let frame = colour.frame();
+    let nir_frame = Rect(0.0, 0.0, nir.width() as f32, nir.height() as f32);
     let grey = image::imageops::grayscale(&crate::draw::reduced(colour, FINER[2] as u32)?);
-    let (ratio, mut planner) = (nir_frame.width() / frame.width(), FftPlanner::new());
-    let copies = |long_side: f32| {
+    let ratio = nir_frame.width() / frame.width();
+    let mut planner = FftPlanner::new();
+    let copies = |long_side: f32| -> Result<_> {
         let step = (frame.long_side() / long_side).max(1.0);
-        anyhow::Ok((Reduced::new(&grey, frame, step)?, Reduced::new(nir, nir_frame, step * ratio)?, step))
+        Ok((Reduced::new(&grey, frame, step)?, Reduced::new(nir, nir_frame, step * ratio)?, step))
     };
 
-    let ((small, small_nir, step), fft) = (copies(COARSE as f32)?, Correlator(planner.plan_fft_forward(COARSE)));
-    let (center, mut best) = (frame.center(), (0.0, Similarity::default()));
+    let (small, small_nir, step) = copies(COARSE as f32)?;
+    let fft = Correlator(planner.plan_fft_forward(COARSE));
+    let center = frame.center();
+    let mut fit = Similarity::default();
+    let mut best_strength = 0.0;
     let wanted = fft.edges(&small, center, step, Similarity::default());
     for (scale, turn) in SCALES.into_iter().flat_map(|scale| TURNS.map(|turn| (scale, turn))) {
         let trial = Similarity::new(ratio * scale, turn.to_radians(), [0.0; 2]).pinned(center, nir_frame.center());
         let (strength, [dx, dy]) = fft.peak(&wanted, fft.edges(&small_nir, center, step, trial), COARSE / 4);
-        if strength > best.0 {
-            best = (strength, trial.pinned(center, trial.apply([center[0] + dx * step, center[1] + dy * step])));
+        if strength > best_strength {
+            best_strength = strength;
+            fit = trial.pinned(center, trial.apply([center[0] + dx * step, center[1] + dy * step]));
         }
         if strength > CERTAIN_PEAK {
             break;
         }
     }
 
-    let (mut fit, fft) = (best.1, Correlator(planner.plan_fft_forward(PATCH)));
+    let fft = Correlator(planner.plan_fft_forward(PATCH));
     for long_side in FINER {
         let (small, small_nir, step) = copies(long_side)?;
         let match_at = |at: usize| {
@@ -63,20 +71,22 @@ pub(crate) fn register(colour: &Photo, nir: &GrayImage) -> Result<Similarity> {
         let matches: Vec<_> = (0..PATCH_GRID * PATCH_GRID).filter_map(match_at).collect();
         match robust_fit(&matches, fit, step * ratio) {
             Some(better) => fit = better,
-            None => ensure!(long_side > FINER[1], "they share too few edges; aim and zoom both cameras alike"),
+            // The sharpest copies may differ too much, and the fit is good by then.
+            None if long_side > FINER[1] => {}
+            None => return Err(Error::TooFewEdges),
         }
     }
-    Some(fit).filter(|fit| fit.scale().is_normal()).context("they share no edges")
+    if fit.scale().is_normal() { Ok(fit) } else { Err(Error::TooFewEdges) }
 }
 
 /// Near and far things shift differently between two cameras; the fit follows the majority.
 fn robust_fit(matches: &[(Point, Point)], mut fit: Similarity, pixel: f32) -> Option<Similarity> {
     let miss = |fit: Similarity, (from, to): (Point, Point)| distance(fit.apply(from), to) / pixel;
-    for tolerance in [6.0, 4.0, 3.0, 2.0, 2.0, 2.0] {
+    for tolerance in TOLERANCES {
         let weighted = |&pair: &(Point, Point)| (pair.0, pair.1, 1.0 / (1.0 + (miss(fit, pair) / tolerance).powi(2)));
         fit = Similarity::fit(&matches.iter().map(weighted).collect::<Vec<_>>())?;
     }
-    (matches.iter().filter(|&&pair| miss(fit, pair) < 3.0).count() >= LEAST_PATCHES).then_some(fit)
+    (matches.iter().filter(|&&pair| miss(fit, pair) < AGREEING_MISS).count() >= LEAST_PATCHES).then_some(fit)
 }
 
 /// A small copy of a photo, addressed in the photo's own pixels.
@@ -131,7 +141,9 @@ impl Correlator {
             let product = wanted * value.conj();
             *value = product / (product.norm_sqr().sqrt().sqrt() + 1e-3);
         }
-        let (scores, side, reach) = (self.transform(found), self.0.len() as i32, reach as i32);
+        let scores = self.transform(found);
+        let side = self.0.len() as i32;
+        let reach = reach as i32;
         let score = |[x, y]: [i32; 2]| scores[(y.rem_euclid(side) * side + x.rem_euclid(side)) as usize].re;
         let shifts = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| [x, y]));
         let [x, y] = shifts.max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or_default();

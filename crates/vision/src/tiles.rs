@@ -1,5 +1,8 @@
 use measure::Rect;
 
+/// A strip of photo narrower than this share of a tile is not worth another one.
+const SPARED_SHARE: f32 = 0.005;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Tile {
     pub window: Rect,
@@ -10,8 +13,7 @@ pub(crate) struct Tile {
 
 pub(crate) fn tiles(frame: Rect, side: f32, overlap: f32) -> Vec<Tile> {
     let spans = |length: f32| -> Vec<[f32; 3]> {
-        // A photo just larger than a tile is not worth a second one.
-        let count = ((length - overlap) / (side - overlap) - 0.005).ceil().max(1.0) as usize;
+        let count = ((length - overlap) / (side - overlap) - SPARED_SHARE).ceil().max(1.0) as usize;
         let step = (length - side).max(0.0) / (count - 1).max(1) as f32;
         let border = |i: usize| match i {
             0 => f32::MIN,
@@ -20,7 +22,8 @@ pub(crate) fn tiles(frame: Rect, side: f32, overlap: f32) -> Vec<Tile> {
         };
         (0..count).map(|i| [i as f32 * step, border(i), border(i + 1)]).collect()
     };
-    let (columns, rows) = (spans(frame.width()), spans(frame.height()));
+    let columns = spans(frame.width());
+    let rows = spans(frame.height());
     let tile = |[x, left, right]: [f32; 3], [y, top, bottom]: [f32; 3]| Tile {
         window: Rect(x, y, x + side, y + side),
         core: Rect(left, top, right, bottom),
@@ -39,16 +42,17 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-        #[test]
-        fn every_fruit_is_whole_in_the_tile_that_owns_it(width in 1f32..12e3, height in 1f32..9e3, x in 0f32..1.0, y in
-            0f32..1.0) {
-            let (frame, center) = (Rect(0.0, 0.0, width, height), [x * width, y * height]);
-            let owners: Vec<_> = tiles(frame, 1088.0, 220.0).into_iter().filter(|tile|
-                tile.core.contains(center)).collect();
-            let fruit = Rect::centered(center, 220.0, 220.0).intersection(&frame);
-            prop_assert_eq!(owners.len(), 1);
-            prop_assert_eq!(fruit.intersection(&owners[0].window.padded(5.0)), fruit);
+            #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+            #[test]
+            fn every_fruit_is_whole_in_the_tile_that_owns_it(width in 1f32..12e3, height in 1f32..9e3, x in 0f32..1.0, y in
+                0f32..1.0) {
+                let frame = Rect(0.0, 0.0, width, height);
+    let center = [x * width, y * height];
+                let owners: Vec<_> = tiles(frame, 1088.0, 220.0).into_iter().filter(|tile|
+                    tile.core.contains(center)).collect();
+                let fruit = Rect::centered(center, 220.0, 220.0).intersection(&frame);
+                prop_assert_eq!(owners.len(), 1);
+                prop_assert_eq!(fruit.intersection(&owners[0].window.padded(5.0)), fruit);
+            }
         }
-    }
 }

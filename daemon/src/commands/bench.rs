@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 /// The median of the seconds that `work` takes, and what it gave last.
-fn timed<T>(rounds: usize, work: impl Fn() -> Result<T>) -> Result<(f32, T)> {
+fn timed<T, E>(rounds: usize, work: impl Fn() -> Result<T, E>) -> Result<(f32, T), E> {
     let mut seconds = Vec::new();
     loop {
         let started = Instant::now();
@@ -29,9 +29,14 @@ fn timed<T>(rounds: usize, work: impl Fn() -> Result<T>) -> Result<(f32, T)> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (analysis, rounds) = (args.detector.apply(Analysis::default())?, args.rounds);
+    let analysis = args.detector.apply(Analysis::default())?;
+    let rounds = args.rounds;
     let jpeg = match &args.photo {
-        Some(file) => Photo::open(file).and_then(|_| vision::read_photo_file(file))?,
+        Some(file) => {
+            // This names the file if it is no photo.
+            Photo::open(file)?;
+            vision::read_photo_file(file)?
+        }
         None => scene::season::Orchard::new(1, 5184, 150).photo(70).0.to_jpeg()?,
     };
     let (decoding, photo) = timed(rounds, || Photo::decode(&jpeg))?;
@@ -53,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
         println!(
             "{name:<16} {loading:7.3} {decoding:8.3} {detecting:8.3} {:7.3} {:6}",
             loading + decoding + detecting,
-            fruit.len()
+            fruit.iter().filter(|fruit| !fruit.ball).count()
         );
     }
     Ok(())

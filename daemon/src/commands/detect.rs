@@ -36,6 +36,7 @@ struct Line<'a> {
     width: u32,
     height: u32,
     fruit: Vec<Found<'a>>,
+    balls: Vec<Found<'a>>,
 }
 
 #[derive(Serialize)]
@@ -45,31 +46,49 @@ struct Found<'a> {
     r#box: [f32; 4],
     center: Point,
     radius_px: f32,
+    radius_error_px: Option<f32>,
     width_px: f32,
     length_px: f32,
     visible: f32,
+    blush: Option<f32>,
     outline: Vec<Point>,
 }
 
 fn describe<'a>(fruit: &Fruit, model: &'a Model) -> Found<'a> {
-    let (round, bounds, (width, length)) =
-        (|value: f32| (value * 100.0).round() / 100.0, fruit.visible_box, fruit.outline.width_and_length());
+    let round = |value: f32| (value * 100.0).round() / 100.0;
+    let bounds = fruit.visible_box;
+    let (width, length) = fruit.outline.width_and_length();
     Found {
         score: (fruit.score * 1e4).ceil() / 1e4,
-        class: &model.classes()[fruit.class],
+        class: if fruit.ball { growth::BALL_CLASS } else { &model.classes()[fruit.class] },
         r#box: [bounds.0, bounds.1, bounds.2, bounds.3].map(round),
         center: fruit.outline.centroid().map(round),
         radius_px: round(fruit.outline.radius()),
+        radius_error_px: fruit.radius_error.map(|share| round(share * fruit.outline.radius())),
         width_px: round(width),
         length_px: round(length),
         visible: round(fruit.visible),
+        blush: fruit.blush.map(round),
         outline: fruit.outline.map(|point| point.map(round)).0,
+    }
+}
+
+fn summary(fruit: &[Fruit], balls: usize) -> String {
+    let fruit = match growth::stats::median(fruit.iter().map(|fruit| 2.0 * fruit.outline.radius())) {
+        Some(size) => format!("{} fruit, typically {size:.0} px across", fruit.len()),
+        None => "no fruit".into(),
+    };
+    match balls {
+        0 => fruit,
+        1 => format!("{fruit}; 1 ball"),
+        _ => format!("{fruit}; {balls} balls"),
     }
 }
 
 /// Runs of photos that fit in memory together.
 fn groups(files: &[PathBuf]) -> Vec<Vec<&Path>> {
-    let (mut groups, mut room) = (Vec::<Vec<&Path>>::new(), 0);
+    let mut groups = Vec::<Vec<&Path>>::new();
+    let mut room = 0;
     let alone = files.len() == 1 || rayon::current_num_threads() == 1;
     for file in files {
         let size =
@@ -80,7 +99,9 @@ fn groups(files: &[PathBuf]) -> Vec<Vec<&Path>> {
             room = PIXELS_AT_ONCE;
         }
         room = room.saturating_sub(pixels);
-        groups.last_mut().into_iter().for_each(|group| group.push(file));
+        if let Some(group) = groups.last_mut() {
+            group.push(file);
+        }
     }
     groups
 }
@@ -96,8 +117,11 @@ pub fn run(args: Args) -> Result<()> {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
     })?;
 
-    let (model, mut skipped, mut drawn) = (Model::load(&analysis.model)?, Skipped::default(), HashSet::new());
-    let (fruit_px, min_score) = (analysis.fruit_px, analysis.min_score.unwrap_or(model.min_score()));
+    let model = Model::load(&analysis.model)?;
+    let mut skipped = Skipped::default();
+    let mut drawn = HashSet::new();
+    let fruit_px = analysis.fruit_px;
+    let min_score = analysis.min_score.unwrap_or(model.min_score());
     let find = |file: &Path| {
         let bytes = vision::read_photo_file(file)?;
         if !model.uses_nir() {
@@ -110,17 +134,21 @@ pub fn run(args: Args) -> Result<()> {
         let found: Vec<_> =
             group.par_iter().map(|file| find(file).with_context(|| format!("cannot use {}", file.display()))).collect();
         for (file, found) in group.iter().zip(found) {
-            let Some((mut photo, fruit)) = skipped.unless_ok(found) else { continue };
-            let (image, (width, height)) = (&file.to_string_lossy(), photo.pixels.dimensions());
-            let line = match growth::stats::median(fruit.iter().map(|fruit| 2.0 * fruit.outline.radius())) {
-                _ if args.json => serde_json::to_string(&Line {
-                    image,
+            let Some((mut photo, found)) = skipped.unless_ok(found) else { continue };
+            let (balls, fruit): (Vec<_>, Vec<_>) = found.into_iter().partition(|one| one.ball);
+            let image = file.to_string_lossy();
+            let line = if args.json {
+                let describe_all = |all: &[Fruit]| all.iter().map(|one| describe(one, &model)).collect();
+                let (width, height) = photo.pixels.dimensions();
+                serde_json::to_string(&Line {
+                    image: &image,
                     width,
                     height,
-                    fruit: fruit.iter().map(|fruit| describe(fruit, &model)).collect(),
-                })?,
-                Some(size) => format!("{image}: {} fruit, typically {size:.0} px across", fruit.len()),
-                None => format!("{image}: no fruit"),
+                    fruit: describe_all(&fruit),
+                    balls: describe_all(&balls),
+                })?
+            } else {
+                format!("{image}: {}", summary(&fruit, balls.len()))
             };
             writeln!(std::io::stdout(), "{line}")?;
             if let Some(folder) = &args.draw {
@@ -137,8 +165,8 @@ fn drawing_path(folder: &Path, photo: &Path, photos: &[PathBuf], taken: &mut Has
     if taken.is_empty() {
         taken.extend(photos.iter().flat_map(|photo| photo.canonicalize()));
     }
-    let (folder, stem) =
-        (folder.canonicalize().unwrap_or(folder.into()), photo.file_stem().unwrap_or_default().to_string_lossy());
+    let folder = folder.canonicalize().unwrap_or(folder.into());
+    let stem = photo.file_stem().unwrap_or_default().to_string_lossy();
     let beside_photo = photo.canonicalize().is_ok_and(|photo| photo.parent() == Some(&folder));
     let names = (usize::from(beside_photo)..)
         .map(|copy| folder.join(if copy == 0 { format!("{stem}.jpg") } else { format!("{stem}-outlined-{copy}.jpg") }));

@@ -72,12 +72,8 @@ pub fn run(args: Args) -> Result<()> {
                 let to_colour = Nir::open(&labelled.path, &photo)?.from_colour.inverse();
                 labels::score::merge(&mut labelled.objects, seen, to_colour, args.iou);
             }
-            vision::detect(
-                &model,
-                &with_nir(&model, photo, &labelled.path),
-                analysis.fruit_px,
-                CURVE_SCORE.min(min_score),
-            )
+            let photo = with_nir(&model, photo, &labelled.path);
+            Ok(vision::detect(&model, &photo, analysis.fruit_px, CURVE_SCORE.min(min_score))?)
         });
         let found = found.collect::<Result<Vec<_>>>()?;
         for (photo, found) in group.iter().zip(found) {
@@ -88,7 +84,11 @@ pub fn run(args: Args) -> Result<()> {
                     .iter()
                     .filter(|object| model.classes().len() == 1 || object.class == *class)
                     .collect();
-                tally.add(&labels, &found.iter().filter(|fruit| fruit.class == index).collect::<Vec<_>>(), args.iou);
+                tally.add(
+                    &labels,
+                    &found.iter().filter(|fruit| !fruit.ball && fruit.class == index).collect::<Vec<_>>(),
+                    args.iou,
+                );
             }
             progress.inc(1);
         }

@@ -107,7 +107,8 @@ impl<'a> Builder<'a> {
     }
 
     fn wire(&mut self, node: &NodeProto, input: Picture) -> Option<Picture> {
-        let (mut operands, [height, width, channels]) = (vec![input], input.shape);
+        let mut operands = vec![input];
+        let [height, width, channels] = input.shape;
         let other = node.input.get(1).and_then(|name| self.pictures.get(name.as_str())).filter(|p| p.transposed);
         let last = self.constant(node, node.input.len() - 1).map_or(Some(&[][..]), |last| values(last).ok())?;
         operands.extend(other);

@@ -57,7 +57,8 @@ impl Convolution {
         if !fits || shape[3] != size || !matches!((size, stride), (1 | 3 | 5, 1 | 2)) || weights.is_empty() {
             return None;
         }
-        let (taps, mut packed) = (size * size, Vec::with_capacity(weights.len() + 16 * channels));
+        let taps = size * size;
+        let mut packed = Vec::with_capacity(weights.len() + 16 * channels);
         for (first, lanes) in groups(channels, depthwise) {
             packed.extend((first..first + lanes).map(|channel| bias.get(channel).unwrap_or(&0.0)));
             for at in (0..taps).flat_map(|tap| (0..inputs).map(move |input| input * taps + tap)) {
@@ -81,8 +82,10 @@ impl Convolution {
     }
 
     fn padded(&self, input: &[f32]) -> Vec<f32> {
-        let (row, edge) = (self.input[1] * self.input[2], self.size / 2 * self.input[2]);
-        let (pitch, rows) = (row + 2 * edge, self.input[0] + self.size - 1);
+        let row = self.input[1] * self.input[2];
+        let edge = self.size / 2 * self.input[2];
+        let pitch = row + 2 * edge;
+        let rows = self.input[0] + self.size - 1;
         let mut padded = Vec::with_capacity(rows * pitch);
         for (index, values) in input.chunks_exact(row).enumerate() {
             padded.resize((index + self.size / 2) * pitch + edge, 0.0);
@@ -95,9 +98,11 @@ impl Convolution {
     #[inline(always)]
     fn dense<S: Simd>(&self, simd: S, input: &[f32], output: &mut [f32]) {
         let padded = (self.size > 1).then(|| self.padded(input));
-        let (input, [height, width, channels]) = (padded.as_deref().unwrap_or(input), self.output);
+        let input = padded.as_deref().unwrap_or(input);
+        let [height, width, channels] = self.output;
         let pitch = (self.input[1] + self.size - 1) * self.input[2];
-        let (mut x, mut y) = (0, 0);
+        let mut x = 0;
+        let mut y = 0;
         for pixels in output.chunks_mut(DENSE_PIXELS * channels) {
             // Past the last pixel, the last row is summed again and not stored.
             let mut corners = [0; DENSE_PIXELS];
@@ -105,9 +110,11 @@ impl Convolution {
                 *corner = self.stride * (y * pitch + x * self.input[2]);
                 (x, y) = if x + 1 < width { (x + 1, y) } else { (0, (y + 1).min(height - 1)) };
             }
-            let (mut first, group_length) = (0, 1 + self.size * self.size * self.input[2]);
+            let mut first = 0;
+            let group_length = 1 + self.size * self.size * self.input[2];
             while first < channels {
-                let (packed, out) = (&self.packed[first * group_length..], &mut pixels[first..]);
+                let packed = &self.packed[first * group_length..];
+                let out = &mut pixels[first..];
                 first += match channels - first {
                     // Only the widest registers can hold the sums of two groups.
                     32.. if S::f32s::LEN == 16 => {
@@ -132,7 +139,8 @@ impl Convolution {
         stored: usize,
     ) -> usize {
         // One row of the kernel covers an unbroken run of the input.
-        let (run, pitch) = (self.size * self.input[2], (self.input[1] + self.size - 1) * self.input[2]);
+        let run = self.size * self.input[2];
+        let pitch = (self.input[1] + self.size - 1) * self.input[2];
         let groups: [_; GROUPS] = std::array::from_fn(|group| &packed[group * (1 + self.size * run) * V::LEN..]);
         let mut sums = [[V::from_slice(simd, &packed[..V::LEN]); DENSE_PIXELS]; GROUPS];
         for group in 1..GROUPS {
@@ -170,7 +178,9 @@ impl Convolution {
     #[inline(always)]
     fn depthwise<S: Simd, const SIZE: usize, const STRIDE: usize>(&self, simd: S, input: &[f32], output: &mut [f32]) {
         const WIDEST: usize = (DEPTHWISE_PIXELS - 1) * 2 + 5;
-        let (input, packed, groups) = (input.as_chunks::<8>().0, self.packed.as_chunks::<8>().0, self.input[2] / 8);
+        let input = input.as_chunks::<8>().0;
+        let packed = self.packed.as_chunks::<8>().0;
+        let groups = self.input[2] / 8;
         let (zero, pitch) = ([0.0; 8], self.input[1] * groups);
         for (y, out_row) in output.as_chunks_mut::<8>().0.chunks_exact_mut(self.output[1] * groups).enumerate() {
             let mut rows = [&input[..0]; SIZE];

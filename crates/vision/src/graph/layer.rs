@@ -61,7 +61,8 @@ impl EvalOp for Layer {
             Operation::Scale(..) | Operation::Add | Operation::Gate => inputs.pop().context("no input")?.into_tensor(),
             _ => zeros(&self.shape())?,
         };
-        let (input, out) = (inputs.first().map_or(Ok(&[][..]), |input| values(input))?, values_mut(&mut output)?);
+        let input = inputs.first().map_or(Ok(&[][..]), |input| values(input))?;
+        let out = values_mut(&mut output)?;
         match &self.operation {
             Operation::Convolve(convolution) => convolution.run(input, out),
             &Operation::Scale(times, plus) => out.iter_mut().for_each(|value| *value = *value * times + plus),

@@ -4,9 +4,13 @@ mod fuse;
 mod kernels;
 mod layer;
 
-use anyhow::{Context, Result, ensure};
+use crate::{Error, Result};
 use std::sync::Arc;
 use tract_onnx::prelude::*;
+use tract_onnx::tract_core::internal::{TractErrorContext, ensure};
+
+/// Once it has seen a block this large freed, glibc keeps freed tensors instead of faulting them in again.
+const LARGE_BLOCK_BYTES: usize = 30 << 20;
 
 /// Whose operators run the convolutions.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,23 +48,22 @@ pub(crate) struct Graph {
 }
 
 /// With malloc's own alignment: tract's larger one fragments glibc's heap by tens of megabytes a frame.
-fn zeros(shape: &[usize]) -> Result<Tensor> {
+fn zeros(shape: &[usize]) -> TractResult<Tensor> {
     Tensor::zero_aligned::<f32>(shape, 2 * size_of::<usize>())
 }
 
-fn values(tensor: &Tensor) -> Result<&[f32]> {
+fn values(tensor: &Tensor) -> TractResult<&[f32]> {
     tensor.try_as_plain_ram()?.as_slice()
 }
 
-fn values_mut(tensor: &mut Tensor) -> Result<&mut [f32]> {
+fn values_mut(tensor: &mut Tensor) -> TractResult<&mut [f32]> {
     tensor.to_plain_array_view_mut()?.into_slice().context("a tensor has gaps")
 }
 
 impl Graph {
     /// A graph with a layer that our operators lack runs on tract's.
-    pub fn load(mut bytes: &[u8], operators: Operators) -> Result<Self> {
-        // Once it has seen a block this large freed, glibc keeps freed tensors instead of faulting them in again.
-        drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
+    pub fn load(mut bytes: &[u8], operators: Operators) -> TractResult<Self> {
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(LARGE_BLOCK_BYTES)));
         let onnx = tract_onnx::onnx();
         let proto = onnx.proto_model_for_read(&mut bytes)?;
         let model = match proto.graph.as_ref().filter(|_| operators == Operators::Fused).and_then(fuse::fused) {
@@ -70,23 +73,28 @@ impl Graph {
         let shape = |fact: &TypedFact| Ok(fact.shape.as_concrete().context("its shapes are not fixed")?.to_vec());
         ensure!(model.inputs.len() == 1 && !model.outputs.is_empty(), "it must have one input, and an output");
         let input = shape(model.input_fact(0)?)?.try_into().ok().context("its input must have four axes")?;
-        let outputs = (0..model.outputs.len()).map(|index| shape(model.output_fact(index)?)).collect::<Result<_>>()?;
+        let outputs =
+            (0..model.outputs.len()).map(|index| shape(model.output_fact(index)?)).collect::<TractResult<_>>()?;
         Ok(Self { plan: model.into_runnable()?, input, outputs })
     }
 
     /// Runs on a zeroed input that `fill` writes to.
-    pub fn run(&self, fill: impl FnOnce(&mut [f32]) -> Result<()>) -> Result<Outputs> {
-        let mut input = zeros(&self.input)?;
-        fill(values_mut(&mut input)?)?;
-        Ok(Outputs(self.plan.run(tvec!(input.into()))?))
+    pub fn run(&self, fill: impl FnOnce(&mut [f32])) -> Result<Outputs> {
+        let mut input = zeros(&self.input).map_err(failed)?;
+        fill(values_mut(&mut input).map_err(failed)?);
+        self.plan.run(tvec!(input.into())).map(Outputs).map_err(failed)
     }
+}
+
+fn failed(error: TractError) -> Error {
+    Error::Network(error.into())
 }
 
 pub(crate) struct Outputs(TVec<TValue>);
 
 impl Outputs {
     pub fn get(&self, index: usize) -> Result<&[f32]> {
-        values(&self.0[index])
+        values(&self.0[index]).map_err(failed)
     }
 }
 
@@ -106,7 +114,6 @@ mod tests {
             let [ours, tracts] = [Operators::Fused, Operators::Tract].map(|operators| {
                 let fill = |input: &mut [f32]| {
                     input.iter_mut().enumerate().for_each(|(at, value)| *value = (at * at % 251) as f32 / 251.0);
-                    Ok(())
                 };
                 Graph::load(file, operators).unwrap().run(fill).unwrap().0
             });

@@ -1,0 +1,91 @@
+//! The colour of a fruit's visible skin.
+
+use crate::Photo;
+use crate::look::Spot;
+use crate::stats::{mean, percentile};
+
+/// The photo's own colour is read at this many places each way.
+const SAMPLES: u32 = 48;
+/// Levels outside this are too dark or too burnt out to have a hue.
+const USABLE_LEVELS: std::ops::Range<u8> = 20..250;
+/// Added to each level, so that noise in the dark has little hue.
+const LEVEL_FLOOR: f32 = 4.0;
+/// Skin is red when its redness is this far above the foliage's. Yellow skin is about 0.15 above.
+const RED_ABOVE_FOLIAGE: f32 = 0.25;
+/// Beside very green foliage yellow would pass for red, so red skin always has this much more red than green.
+const LEAST_RED: f32 = 0.08;
+/// Skin turns from not red to red over this much redness, so that noise cannot flip a whole cheek.
+const RED_RAMP: f32 = 0.1;
+/// A less sure spot may be partly leaf.
+const SURELY_SKIN: f32 = 0.8;
+const LEAST_SPOTS: usize = 10;
+
+/// The logarithm of red over green. Brightness leaves it alone, and a colour cast adds the same to all of a photo.
+fn redness([red, green, _]: [u8; 3]) -> Option<f32> {
+    let is_usable = red.max(green) >= USABLE_LEVELS.start && green < USABLE_LEVELS.end;
+    is_usable.then(|| ((f32::from(red) + LEVEL_FLOOR) / (f32::from(green) + LEVEL_FLOOR)).ln())
+}
+
+/// The redness at which skin counts as red, in one photo's light.
+#[derive(Clone, Copy)]
+pub(crate) struct RedLine(f32);
+
+impl RedLine {
+    /// Most of a photo of a tree is foliage, so its median stands for that.
+    pub fn of(photo: &Photo) -> Self {
+        let (width, height) = photo.pixels.dimensions();
+        let places = (0..SAMPLES).flat_map(|row| (0..SAMPLES).map(move |column| [column, row]));
+        let pixels = places.map(|[column, row]| photo.pixels[(column * width / SAMPLES, row * height / SAMPLES)].0);
+        let foliage = percentile(&mut pixels.filter_map(redness).collect::<Vec<_>>(), 0.5).unwrap_or_default();
+        Self((foliage + RED_ABOVE_FOLIAGE).max(LEAST_RED))
+    }
+
+    /// The share of the skin that is red. None if too little of it shows in usable light.
+    pub fn blush(self, spots: &[Spot]) -> Option<f32> {
+        let skin = spots.iter().filter(|spot| spot.chance > SURELY_SKIN).filter_map(|spot| redness(spot.colour));
+        let shares: Vec<f32> = skin.map(|redness| (0.5 + (redness - self.0) / RED_RAMP).clamp(0.0, 1.0)).collect();
+        (shares.len() >= LEAST_SPOTS).then(|| mean(&shares))
+    }
+}
+
+pub(crate) fn mean_colour(spots: &[Spot]) -> [u8; 3] {
+    let weight = spots.iter().map(|spot| spot.chance).sum::<f32>().max(f32::EPSILON);
+    let sum = |channel: usize| spots.iter().map(|spot| spot.chance * f32::from(spot.colour[channel])).sum::<f32>();
+    std::array::from_fn(|channel| (sum(channel) / weight) as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use image::RgbImage;
+
+    const LEAF: [u8; 3] = [84, 90, 70];
+    const YELLOW: [u8; 3] = [160, 152, 90];
+    const PINK: [u8; 3] = [160, 112, 110];
+
+    /// The blush of a fruit that is three tenths pink, among leaves, with each colour times its gain.
+    fn blush(leaf: [u8; 3], gains: [f32; 3]) -> Option<f32> {
+        let lit = |colour: [u8; 3]| std::array::from_fn(|channel| (f32::from(colour[channel]) * gains[channel]) as u8);
+        let photo = Photo::from(RgbImage::from_pixel(60, 40, image::Rgb(lit(leaf))));
+        let spot = |index| Spot { center: [0.0; 2], chance: 1.0, colour: lit(if index < 30 { PINK } else { YELLOW }) };
+        RedLine::of(&photo).blush(&(0..100).map(spot).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn blush_does_not_follow_the_light() {
+        for gains in [[1.0; 3], [0.4; 3], [1.5; 3], [1.35, 1.0, 0.7], [0.85, 1.0, 1.3], [1.1, 0.8, 1.1]] {
+            assert_eq!(blush(LEAF, gains), Some(0.3), "{gains:?}");
+        }
+    }
+
+    #[test]
+    fn yellow_is_not_red_beside_very_green_leaves() {
+        assert!(blush([50, 100, 40], [1.0; 3]).unwrap() < 0.45);
+    }
+
+    #[test]
+    fn black_or_burnt_out_skin_has_no_blush() {
+        assert_eq!(blush(LEAF, [0.1; 3]), None);
+        assert_eq!(blush(LEAF, [2.5; 3]), None);
+    }
+}
