@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
                 let (pipeline, shot) = (pipeline?, Shot { digest, name, time, stamp, focal_share: exif.focal_share });
                 Ok(summary(&pipeline.add(&folder, &store, shot, &with_nir(&pipeline.model, photo, &args.photo))?))
             }
-            (_, Err(error)) => Err(format!("{error:#}")),
+            (_, Err(error)) => Err(format!("{:#}", anyhow::Error::from(error))),
         }
     };
     println!("{}", serde_json::to_string(&outcome)?);

@@ -181,9 +181,9 @@ fn date(text: &str) -> Result<jiff::civil::Date, String> {
 struct Skipped(usize);
 
 impl Skipped {
-    fn unless_ok<T>(&mut self, outcome: Result<T>) -> Option<T> {
+    fn unless_ok<T>(&mut self, outcome: Result<T, impl Into<anyhow::Error>>) -> Option<T> {
         self.0 += usize::from(outcome.is_err());
-        outcome.inspect_err(|error| tracing::error!("{error:#}")).ok()
+        outcome.map_err(Into::into).inspect_err(|error| tracing::error!("{error:#}")).ok()
     }
 
     fn finish(self) -> Result<()> {
