@@ -38,6 +38,7 @@ impl Hub {
     /// Settles a unit in the block that it was just enrolled in or moved to.
     pub(crate) fn joined(&self, id: UnitId) -> Result<()> {
         let unit = self.unit(id)?;
+        self.give_block_entries(&unit)?;
         if unit.has_moved() { self.summarise(&unit) } else { Ok(()) }
     }
 

@@ -10,6 +10,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     // In order. A released one is never edited.
     include_str!("../migrations/1-schema.sql"),
     include_str!("../migrations/2-fleet.sql"),
+    include_str!("../migrations/3-blocks.sql"),
 ];
 
 /// What a backup knows of access may be out of date, so none of it works until an administrator confirms it.

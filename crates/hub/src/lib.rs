@@ -8,6 +8,7 @@ mod app;
 mod attempts;
 mod auth;
 mod backup;
+mod block_entries;
 mod changes;
 mod channels;
 mod connections;

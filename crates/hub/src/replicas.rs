@@ -119,6 +119,12 @@ impl Hub {
 
     /// Adds an entry. It counts in the hub's report at once, and in the unit's own from its next contact.
     pub(crate) fn note(&self, unit: &Unit, stored: StoredNote) -> Result<()> {
+        self.store_note(unit, stored)?;
+        self.summarise(unit)
+    }
+
+    /// The same, for a caller that summarises the unit afterwards.
+    pub(crate) fn store_note(&self, unit: &Unit, stored: StoredNote) -> Result<()> {
         // The unit tracks all of its stays, and this entry would start a new season in another's.
         if let Note::Moved { date } = stored.note
             && (unit.moved_on.is_some() || !unit.days().contains(&Day::of(date)))
@@ -140,7 +146,6 @@ impl Hub {
                     Ok(())
                 }
             })
-        })?;
-        self.summarise(unit)
+        })
     }
 }

@@ -126,7 +126,6 @@ pub(crate) async fn submit(
 
 fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
     let (store, per_unit) = (hub.replica(unit)?, fields.optional::<f32>("per_unit")?.unwrap_or(1.0));
-    let whole_block = || hub.units_in(unit.block_id);
     let note = match (fields.text("action"), fields.text("work")) {
         ("plan", _) => {
             let (bloom, harvest) = (fields.optional("bloom")?, fields.optional("harvest")?);
@@ -168,24 +167,15 @@ fn enter(hub: &Hub, unit: &Unit, fields: &Fields) -> Result<()> {
         ("work", "pick") => Note::Pick { date: fields.required("date")? },
         ("work", "moved") => Note::Moved { date: fields.required("date")? },
         ("withdraw", _) => {
-            // An entry for the block was made at each of its units, and is withdrawn from each.
-            let mistake =
-                store.notes()?.into_iter().find(|stored| stored.id == fields.text("id")).ok_or(Error::NotFound)?;
-            for other in if is_for_block(&mistake.note) { whole_block()? } else { vec![unit.clone()] } {
-                let same = hub.replica(&other)?.notes()?.into_iter().rfind(|stored| stored.note == mistake.note);
-                same.map(|stored| hub.note(&other, StoredNote::new(Note::Withdrawn { id: stored.id }))).transpose()?;
-            }
-            return Ok(());
+            let mistake = store.notes()?.into_iter().find(|stored| stored.id == fields.text("id"));
+            Note::Withdrawn { id: mistake.ok_or(Error::NotFound)?.id }
         }
         _ => return Err(bad("that is not one of this page's forms")),
     };
-    if is_for_block(&note) {
-        whole_block()?.iter().try_for_each(|unit| hub.note(unit, StoredNote::new(note.clone())))
-    } else {
-        hub.note(unit, StoredNote::new(note))
-    }
-}
-
-fn is_for_block(note: &Note) -> bool {
-    matches!(note, Note::Plan { .. } | Note::Thinning { .. } | Note::Pick { .. })
+    let is_for_block = match &note {
+        Note::Withdrawn { id } => hub.is_block_entry(unit.block_id, id)?,
+        note => note.is_for_block(),
+    };
+    let stored = StoredNote::new(note);
+    if is_for_block { hub.note_for_block(unit.block_id, &stored) } else { hub.note(unit, stored) }
 }
