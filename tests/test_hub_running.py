@@ -202,22 +202,27 @@ def test_idle_connections_are_bounded_and_keep_nobody_out(tmp_path, cleanup):
 
 def test_a_full_unit_is_refused_and_the_administrator_is_told(data, tmp_path, cleanup):
     hub = cleanup.enter_context(Hub(tmp_path / "hub", "--unit-quota-mb", "1"))
-    token, other = hub.enrol(), hub.enrol(name="other")
+    token = hub.enrol()
+    hub.enrol(name="other")
     admin = hub.signed_in("admin", "--admin")
-    # A picture that began to arrive, and takes up the pictures' share.
-    (hub.folder / "partial/1-large.jpg").write_bytes(bytes(800_000))
-    with Unit(tmp_path, None, hub.url, token) as unit:
+    unit = cleanup.enter_context(Unit(tmp_path, None, hub.url, token))
+    # A picture that began to arrive takes up the quota, and then only the pictures' share of it.
+    piece = hub.folder / "partial/1-large.jpg"
+    piece.write_bytes(bytes(1_000_000))
+    for refused in ("measurements", "pictures"):
         unit.start("season_start = '02-29'\nseason_end = '02-29'", data=data)
-        eventually(lambda: "quota of 1 MB" in unit.faults())
-    assert query(hub.replica(), "SELECT 1 FROM sightings") and not (hub.folder / "pictures/1").exists()
-    assert "reached their storage quota: 1" in admin.get(hub.url).text
-    assert "one" in words(admin.get(hub.url + "/units?state=full")).split()
+        eventually(lambda refused=refused: f"1 MB on the hub has no room for more {refused}" in unit.faults(), 30)
+        unit.kill()
+        assert bool(query(hub.replica(), "SELECT 1 FROM sightings")) == (refused == "pictures")
+        assert "reached their storage quota: 1" in admin.get(hub.url).text
+        piece.write_bytes(bytes(800_000))
+    assert not (hub.folder / "pictures/1").exists()
+    listed = words(admin.get(hub.url + "/units?state=full")).split()
+    assert "one" in listed and "other" not in listed
 
-    (hub.folder / "partial/1-large.jpg").write_bytes(bytes(1_000_000))
-    refusals = [bearer(each).post(hub.url + "/api/v1/sync", b"no batch") for each in (token, other)]
-    assert [refusal.status_code for refusal in refusals] == [507, 400] and "measurements" in refusals[0].text
-    (hub.folder / "partial/1-large.jpg").unlink()
-    bearer(token).post(hub.url + "/api/v1/sync", b"no batch")
+    piece.unlink()
+    picture = next((data / "pictures").iterdir())
+    assert bearer(token).put(f"{hub.url}/api/v1/pictures/{picture.name}?offset=0", picture.read_bytes()).ok
     assert "quota" not in admin.get(hub.url).text
 
 

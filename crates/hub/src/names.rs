@@ -3,8 +3,8 @@
 use crate::error::{Result, bad};
 
 const MAX_NAME_BYTES: usize = 200;
-/// A name this long may hold two slips and still be recognised; a shorter one, one.
-const LONG_NAME_LETTERS: usize = 10;
+/// In a shorter name, one letter is no slip.
+const LEAST_LETTERS: usize = 3;
 /// People add or leave out these words without meaning another place.
 const FILLERS: [&str; 5] = ["the", "farm", "farms", "orchard", "orchards"];
 
@@ -19,6 +19,7 @@ pub(crate) fn checked_name<'a>(what: &str, name: &'a str) -> Result<&'a str> {
 
 /// A farm's name, reduced to what tells it from another.
 pub(crate) struct Spelling {
+    words: Vec<String>,
     letters: String,
     without_fillers: String,
     /// Digits, and a letter that stands for one, as in "Farm B". Names that differ in these differ on purpose.
@@ -28,33 +29,39 @@ pub(crate) struct Spelling {
 impl Spelling {
     pub fn of(name: &str) -> Self {
         let lower = name.to_lowercase().replace(['\'', '’'], "");
-        let words: Vec<&str> = lower.split(|letter: char| !letter.is_alphanumeric()).collect();
-        let mut numbering: String = name.chars().filter(|letter| letter.is_numeric()).collect();
-        let mut backwards = name.chars().rev();
-        if let (Some(last), Some(before)) = (backwards.next(), backwards.next())
-            && last.is_alphabetic()
-            && (!before.is_alphabetic() || (last.is_uppercase() && before.is_lowercase()))
-        {
-            numbering.extend(last.to_lowercase());
-        }
-        let without_fillers = words.iter().copied().filter(|word| !FILLERS.contains(word)).collect();
-        Self { letters: words.concat(), without_fillers, numbering }
+        let pieces = lower.split(|letter: char| !letter.is_alphanumeric());
+        let words: Vec<String> = pieces.filter(|word| !word.is_empty()).map(str::to_owned).collect();
+        let without_fillers = words.iter().map(String::as_str).filter(|word| !FILLERS.contains(word)).collect();
+        Self { letters: words.concat(), words, without_fillers, numbering: numbering(name) }
     }
 
-    /// Whether one is likely a slip for the other.
+    /// Whether one is likely a slip for the other: they differ by at most a letter a word, or by filler words.
     pub fn resembles(&self, other: &Self) -> bool {
         if self.letters == other.letters {
             return true;
         }
-        let both_numbered = !self.numbering.is_empty() && !other.numbering.is_empty();
-        let length = self.letters.chars().count().min(other.letters.chars().count());
-        if (both_numbered && self.numbering != other.numbering) || length < 3 {
+        let is_short = |name: &Self| name.letters.chars().count() < LEAST_LETTERS;
+        if self.numbering != other.numbering || is_short(self) || is_short(other) {
             return false;
         }
-        let slips = if length >= LONG_NAME_LETTERS { 2 } else { 1 };
+        let is_near = |one: &String, another: &String| strsim::osa_distance(one, another) <= 1;
+        let mut pairs = self.words.iter().zip(&other.words);
+        let word_for_word = self.words.len() == other.words.len() && pairs.all(|(one, another)| is_near(one, another));
         let same_core = !self.without_fillers.is_empty() && self.without_fillers == other.without_fillers;
-        same_core || strsim::osa_distance(&self.letters, &other.letters) <= slips
+        word_for_word || same_core || is_near(&self.letters, &other.letters)
     }
+}
+
+fn numbering(name: &str) -> String {
+    let mut numbering: String = name.chars().filter(|letter| letter.is_numeric()).collect();
+    let mut backwards = name.chars().rev();
+    if let (Some(last), Some(before)) = (backwards.next(), backwards.next()) {
+        let stands_alone = matches!(before, ' ' | '-' | '_') || before.is_numeric();
+        if last.is_alphabetic() && (stands_alone || (last.is_uppercase() && before.is_lowercase())) {
+            numbering.extend(last.to_lowercase());
+        }
+    }
+    numbering
 }
 
 #[cfg(test)]
@@ -67,8 +74,7 @@ mod tests {
 
     #[test]
     fn slips_resemble_the_name() {
-        for slip in ["Hil Farm", "Hill Fram", "Hillfarm", "hill-farm", "Hill  Farm.", "Hill", "The Hill", "Hill Farms"]
-        {
+        for slip in ["Hil Farm", "Hil Fram", "Hilfarm", "hill-farm", "Hill's Farm", "Hill  Farm.", "Hill", "The Hill"] {
             assert!(resembles(slip, "Hill Farm"), "{slip}");
         }
         assert!(resembles("Fram 12", "Farm 12"));
@@ -77,9 +83,16 @@ mod tests {
 
     #[test]
     fn numbered_and_unlike_names_are_other_farms() {
-        let pairs = [("Farm 1", "Farm 2"), ("Farm 1", "Farm 11"), ("Farm A", "Farm B"), ("FarmA", "FarmB"), ("A", "B")];
-        for (one, other) in pairs.into_iter().chain([("Hill Farm", "Vale Farm"), ("North", "South"), ("Hill", "Vale")])
-        {
+        let pairs = [
+            ("Farm", "Farm 1"),
+            ("Farm 1", "Farm 11"),
+            ("Farm A", "Farm B"),
+            ("FarmA", "FarmB"),
+            ("A", "B"),
+            ("Hill Farm", "Vale Farm"),
+            ("East Orchard", "West Orchard"),
+        ];
+        for (one, other) in pairs {
             assert!(!resembles(one, other), "{one} and {other}");
         }
     }
