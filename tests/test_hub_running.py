@@ -125,7 +125,7 @@ def test_fifty_backups_under_uploads_all_restore(hub, data, tmp_path):
 
     def upload():
         unit, sent = bearer(token), 0
-        while not finished.is_set():
+        while not finished.wait(0.005):
             picture = pictures[sent % len(pictures)]
             unit.put(f"{hub.url}/api/v1/pictures/{picture.name}?offset=0", picture.read_bytes()).raise_for_status()
             sent += 1

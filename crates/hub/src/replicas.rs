@@ -11,7 +11,6 @@ use protocol::Request;
 use rusqlite::params;
 use serde_json::{Map, Value};
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use store::{Profile, Store, StoredNote, Window};
 
 /// These `[block]` settings say how the unit measures. The others describe one block.
@@ -56,13 +55,12 @@ impl Hub {
             let aside = tempfile::tempdir_in(self.folder.partial())?;
             let made = aside.path().join("new.db");
             Store::open(&made)?;
-            if let Err(error) = std::fs::hard_link(made, &path)
-                && error.kind() != ErrorKind::AlreadyExists
-            {
-                tracing::debug!("creating {} in place: {error}", path.display());
-            }
+            // If this fails, another has made it meanwhile, or the next step does.
+            std::fs::hard_link(made, &path).ok();
         }
-        Ok(Store::open(&path)?)
+        let store = Store::open(&path)?;
+        store.catch_up_with_new_rules()?;
+        Ok(store)
     }
 
     pub(crate) fn window(&self, unit: &Unit, whole: &Store) -> Result<Window> {

@@ -49,10 +49,9 @@ impl Store {
                  WHERE EXISTS (SELECT 1 FROM temp.photos WHERE photos.digest = picture.photo);
              CREATE TEMP TABLE notes_in_sight (id TEXT PRIMARY KEY);
              CREATE TEMP VIEW notes AS SELECT rowid, * FROM main.notes WHERE id IN notes_in_sight;
-             CREATE TEMP VIEW stamps AS SELECT * FROM main.stamps WHERE FALSE;
-             CREATE TEMP VIEW tracker AS SELECT * FROM main.tracker WHERE FALSE;
              CREATE TEMP TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
         ))?;
+        self.hide_other_tables()?;
         self.db.flush_prepared_statement_cache();
         for id in &window.notes {
             self.execute("INSERT OR IGNORE INTO notes_in_sight VALUES (?)", [id])?;
@@ -61,6 +60,17 @@ impl Store {
         self.show_state("health", window.health.as_ref())?;
         self.show_state("checkup", window.checkup.as_ref())?;
         self.read_only()
+    }
+
+    /// So a table that is added later shows nothing until it is given a view above. The journal stays:
+    /// it holds only keys, and what they name is read through the views.
+    fn hide_other_tables(&self) -> Result<()> {
+        let sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'
+                   AND name != 'journal' AND name NOT IN (SELECT name FROM temp.sqlite_schema)";
+        for table in self.rows(sql, [], |row| row.get::<_, String>(0))? {
+            self.db.execute_batch(&format!("CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE FALSE"))?;
+        }
+        Ok(())
     }
 
     fn show_state(&self, key: &str, value: Option<&impl serde::Serialize>) -> Result<()> {
@@ -98,20 +108,14 @@ impl Store {
 mod tests {
     use super::*;
 
-    /// The journal holds only keys, and what they name is read through the views.
     #[test]
-    fn every_table_but_the_journal_is_narrowed() {
-        let window = Window {
-            days: Day::MIN..Day::MAX,
-            notes: vec![],
-            profile: Profile::default(),
-            health: None,
-            checkup: None,
-        };
-        let store = Store::open(":memory:".as_ref()).unwrap().narrowed(&window).unwrap();
-        let sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'
-                   AND name NOT IN (SELECT name FROM temp.sqlite_schema)";
-        assert_eq!(store.rows(sql, [], |row| row.get::<_, String>(0)).unwrap(), ["journal"]);
+    fn a_table_that_the_window_does_not_know_is_empty_and_nothing_can_be_written() {
+        let store = Store::open(":memory:".as_ref()).unwrap();
+        store.db.execute_batch("CREATE TABLE later (secret); INSERT INTO later VALUES (1)").unwrap();
+        let days = Day::MIN..Day::MAX;
+        let window = Window { days, notes: vec![], profile: Profile::default(), health: None, checkup: None };
+        let store = store.narrowed(&window).unwrap();
+        assert_eq!(store.value::<u32>("SELECT count(*) FROM later", []).unwrap(), Some(0));
         assert!(store.set(crate::HEALTH, &Health::default()).is_err());
     }
 }

@@ -145,7 +145,7 @@ fn draw(hub: &Hub, admin: &User, person: &Person, refusal: Markup) -> Result<Pag
         @if person.role != Role::Administrator {
             section.card {
                 h2 { "Farms" }
-                ul.items { @for farm in &own { li { (farm.name) (row_action("take", "Take away", farm.id)) } } }
+                ul.items { @for farm in &own { li { span { (farm.name) } (row_action("take", "Take away", farm.id)) } } }
                 @if !others.is_empty() { (action("give", "Give access", farm_choice(&others, "", "Choose"))) }
             }
         }
