@@ -43,7 +43,7 @@ pub struct Spread {
 /// Adds the fruit that only another camera's photo has labels for, as in section 4 of Sa et al.
 pub fn merge(labels: &mut Vec<Object>, others: &[Object], to_labels: Similarity, least_iou: f32) {
     let own = labels.len();
-    for Object { class, bounds, ignore, .. } in others.iter().filter(|other| other.class != "leaf") {
+    for Object { class, bounds, ignore, .. } in others.iter().filter(|other| other.is_fruit()) {
         let [width, height] = [bounds.width(), bounds.height()].map(|side| side * to_labels.scale());
         let bounds = Rect::centered(to_labels.apply(bounds.center()), width, height);
         if labels[..own].iter().all(|label| label.bounds.iou(&bounds) < least_iou) {

@@ -1,7 +1,8 @@
 //! The VGG Image Annotator's exports and project files. Version 1 keys regions by number, version 2 lists them.
 
-use crate::Object;
-use anyhow::{Context, Result};
+use crate::class::Kind;
+use crate::error::Problem;
+use crate::object::{Drawn, Object};
 use measure::{Outline, Rect, Similarity};
 use serde::Deserialize;
 use serde_json::Value;
@@ -35,35 +36,51 @@ enum Shape {
     Point {},
 }
 
-pub(crate) fn parse(text: &str) -> Result<Vec<(String, Vec<Object>)>> {
-    let file: Value = serde_json::from_str(text)?;
-    let entries = members(file.get("_via_img_metadata").unwrap_or(&file));
+pub(crate) fn parse(file: &Value) -> Result<Vec<Drawn>, Problem> {
+    let entries = members(file.get("_via_img_metadata").unwrap_or(file));
+    if !entries.iter().any(|entry| entry.get("regions").is_some()) {
+        return Err(Problem::UnknownFormat);
+    }
     entries.into_iter().map(photo).collect()
 }
 
-fn photo(entry: &Value) -> Result<(String, Vec<Object>)> {
-    let name =
-        entry["filename"].as_str().context("it is neither COCO (no \"annotations\") nor VIA (no \"filename\")")?;
-    let mut objects = Vec::new();
+fn photo(entry: &Value) -> Result<Drawn, Problem> {
+    let name = entry["filename"].as_str().ok_or_else(|| Problem::malformed("an entry has no \"filename\""))?;
+    let mut drawn = Drawn::new(name, None, None);
     for region in members(&entry["regions"]) {
-        let attributes = &region["region_attributes"];
-        let named = ["class", "label", "name", "type"].iter().find_map(|key| attributes[key].as_str());
-        let class = named.filter(|name| !name.is_empty()).unwrap_or(Object::UNNAMED);
-        let shape = Shape::deserialize(&region["shape_attributes"]).with_context(|| format!("a region of {name}"))?;
-        objects.push(match shape {
-            Shape::Polygon { all_points_x: xs, all_points_y: ys } => {
-                Object::outlined(class, Outline(xs.into_iter().zip(ys).map(Into::into).collect()))
-            }
-            Shape::Rect { x, y, width, height } => Object::boxed(class, Rect(x, y, x + width, y + height)),
-            Shape::Circle { cx, cy, r } => Object::outlined(class, Outline::ellipse([cx, cy], r, r)),
-            Shape::Ellipse { cx, cy, rx, ry, theta } => {
-                let placed = Similarity::new(1.0, theta.unwrap_or(0.0), [cx, cy]);
-                Object::outlined(class, Outline::ellipse([0.0, 0.0], rx, ry).map(|point| placed.apply(point)))
-            }
-            Shape::Point {} => continue,
-        });
+        let class = class_of(&region["region_attributes"]);
+        let shape = Shape::deserialize(&region["shape_attributes"]);
+        match shape.map_err(|error| Problem::malformed(format!("a region of {name}: {error}")))?.into_object(class) {
+            Some(object) => drawn.objects.push(object),
+            None => drawn.shapeless.push(class.to_owned()),
+        }
     }
-    Ok((name.to_owned(), objects))
+    Ok(drawn)
+}
+
+/// People name VIA's attributes themselves. One of another name counts only if it says that this is a leaf.
+fn class_of(attributes: &Value) -> &str {
+    let named = ["class", "label", "name", "type"].iter().find_map(|key| attributes[key].as_str());
+    let mut others = members(attributes).into_iter().filter_map(Value::as_str);
+    named.or_else(|| others.find(|value| Kind::of(value) == Kind::Leaf)).unwrap_or_default()
+}
+
+impl Shape {
+    fn into_object(self, class: &str) -> Option<Object> {
+        let outline = match self {
+            Self::Point {} => return None,
+            Self::Rect { x, y, width, height } => return Some(Object::boxed(class, Rect(x, y, x + width, y + height))),
+            Self::Polygon { all_points_x: xs, all_points_y: ys } => {
+                Outline(xs.into_iter().zip(ys).map(Into::into).collect())
+            }
+            Self::Circle { cx, cy, r } => Outline::ellipse([cx, cy], r, r),
+            Self::Ellipse { cx, cy, rx, ry, theta } => {
+                let placed = Similarity::new(1.0, theta.unwrap_or(0.0), [cx, cy]);
+                Outline::ellipse([0.0, 0.0], rx, ry).map(|point| placed.apply(point))
+            }
+        };
+        Some(Object::outlined(class, outline))
+    }
 }
 
 fn members(value: &Value) -> Vec<&Value> {

@@ -1,33 +1,46 @@
 //! Pascal VOC: one XML file a photo.
 
-use crate::Object;
-use anyhow::{Context, Result, ensure};
+use crate::class;
+use crate::error::Problem;
+use crate::object::{Drawn, Object};
 use measure::Rect;
 use roxmltree::{Document, Node};
-use std::path::Path;
 
-pub(crate) fn parse(text: &str, file: &Path) -> Result<(String, Vec<Object>)> {
-    let document = Document::parse(text)?;
+pub(crate) fn parse(document: &Document) -> Result<Drawn, Problem> {
     let root = document.root_element();
-    ensure!(root.tag_name().name().starts_with("annotation"), "it is not Pascal VOC: there is no <annotation>");
-    let own_name = file.with_extension("jpg").file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let objects = root.children().filter(|node| node.has_tag_name("object")).map(object).collect::<Result<_>>()?;
-    Ok((field(root, "filename").map_or(own_name, str::to_owned), objects))
+    if !root.tag_name().name().starts_with("annotation") {
+        return Err(Problem::UnknownFormat);
+    }
+    let side = |tag| number(child(root, "size")?, tag);
+    let mut drawn = Drawn::new(field(root, "filename").unwrap_or_default(), side("width"), side("height"));
+    for node in root.children().filter(|node| node.has_tag_name("object")) {
+        drawn.objects.push(object(node)?);
+    }
+    Ok(drawn)
 }
 
-fn object(node: Node) -> Result<Object> {
-    let line = || node.document().text_pos_at(node.range().start).row;
-    let corners = node.children().find(|child| child.has_tag_name("bndbox") || child.has_tag_name("bbox"));
-    let number = |tag| {
-        let value = corners.and_then(|corners| field(corners, tag)?.parse().ok());
-        value.with_context(|| format!("the object on line {} has no number in <{tag}>", line()))
+fn object(node: Node) -> Result<Object, Problem> {
+    let corners = child(node, "bndbox").or_else(|| child(node, "bbox"));
+    let side = |tag| {
+        corners.and_then(|corners| number(corners, tag)).ok_or_else(|| {
+            let line = node.document().text_pos_at(node.range().start).row;
+            Problem::malformed(format!("the object on line {line} has no number in <{tag}>"))
+        })
     };
-    let bounds = Rect(number("xmin")?, number("ymin")?, number("xmax")?, number("ymax")?);
+    let bounds = Rect(side("xmin")?, side("ymin")?, side("xmax")?, side("ymax")?);
     // Some tools put an object's serial number where its class belongs.
-    let class = field(node, "name").filter(|name| name.parse::<u64>().is_err()).unwrap_or(Object::UNNAMED);
+    let class = field(node, "name").filter(|name| name.parse::<u64>().is_err()).unwrap_or(class::UNNAMED);
     Ok(Object { ignore: field(node, "difficult") == Some("1"), ..Object::boxed(class, bounds) })
 }
 
+fn child<'a, 'input>(node: Node<'a, 'input>, tag: &str) -> Option<Node<'a, 'input>> {
+    node.children().find(|child| child.has_tag_name(tag))
+}
+
 fn field<'a>(node: Node<'a, '_>, tag: &str) -> Option<&'a str> {
-    node.children().find(|child| child.has_tag_name(tag))?.text().map(str::trim)
+    child(node, tag)?.text().map(str::trim)
+}
+
+fn number(node: Node, tag: &str) -> Option<f32> {
+    field(node, tag)?.parse().ok()
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 use std::path::PathBuf;
 
-/// Convert COCO, VIA, Pascal VOC or YOLO labels to the COCO file that training reads
+/// Convert COCO, VIA, Label Studio, CVAT, Pascal VOC or YOLO labels to the COCO file that training reads
 #[derive(clap::Args)]
 pub struct Args {
-    /// Label files, or folders of them
+    /// Label files, exports as they were unzipped, or YOLO's data.yaml
     #[arg(required = true)]
     labels: Vec<PathBuf>,
     #[arg(long, value_name = "FILE")]
@@ -12,6 +12,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let sets = args.labels.iter().map(|path| labels::read(path)).collect::<Result<Vec<_>>>()?;
-    labels::write_coco(&sets.concat(), &args.out)
+    let mut photos = Vec::new();
+    for path in &args.labels {
+        let set = labels::read_set(path)?;
+        tracing::info!("{}: {set}", path.display());
+        photos.extend(set.photos);
+    }
+    Ok(labels::write_coco(&photos, &args.out)?)
 }

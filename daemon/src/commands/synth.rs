@@ -37,7 +37,9 @@ enum Preset {
 pub fn run(args: Args) -> Result<()> {
     let mut library = scene::Library::default();
     for path in &args.labels {
-        library.add_labelled(&labels::read(path)?)?;
+        let set = labels::read_set(path)?;
+        tracing::info!("{}: {set}", path.display());
+        library.add_labelled(&set.photos)?;
     }
     for folder in &args.cutouts {
         library.add_folder(folder)?;
