@@ -1,12 +1,14 @@
 //! Which fruit a person should measure, and the scale that a ball or a distance gives.
 
 use crate::notes::Note;
-use measure::{Fruit, FruitId, Mm, Px};
+use measure::{Day, Fruit, FruitId, Mm, Px};
 
 /// With fewer, one near or far fruit sways the scale of all the rest.
 pub const ENOUGH_FRUIT: usize = 5;
 /// A few more than enough, as some will be out of reach.
 const SUGGESTED_FRUIT: usize = 8;
+/// In fewer days, a fruit grows too little for a second reading to tell its pace.
+const VISIT_DAYS: i32 = 7;
 /// The share of a fruit or ball in view from which its outline is seen rather than guessed.
 const CLEAR: f32 = 0.75;
 /// A ball's outline is at most this much longer than it is wide.
@@ -22,7 +24,7 @@ pub struct Candidate {
     pub visible: f32,
     /// From the photo's left edge.
     pub across: Px,
-    pub measured_on_another_day: bool,
+    pub measured_on_another_visit: bool,
 }
 
 /// The fruit whose readings would tell most, from left to right.
@@ -31,7 +33,7 @@ pub struct Candidate {
 /// from the smallest-looking to the largest, which is to say far and near.
 pub fn worth_measuring(candidates: &[Candidate]) -> Vec<FruitId> {
     let (mut chosen, mut others): (Vec<&Candidate>, Vec<_>) =
-        candidates.iter().partition(|fruit| fruit.measured_on_another_day);
+        candidates.iter().partition(|fruit| fruit.measured_on_another_visit);
     let wanted = SUGGESTED_FRUIT.saturating_sub(chosen.len()).min(others.len());
     others.sort_by(|a, b| b.visible.total_cmp(&a.visible));
     let clear = others.partition_point(|fruit| fruit.visible >= CLEAR);
@@ -41,6 +43,11 @@ pub fn worth_measuring(candidates: &[Candidate]) -> Vec<FruitId> {
     chosen.extend((0..wanted).map(|part| others[(2 * part + 1) * others.len() / (2 * wanted)]));
     chosen.sort_by(|a, b| a.across.0.total_cmp(&b.across.0));
     chosen.iter().map(|fruit| fruit.number).collect()
+}
+
+/// Whether a fruit that was measured on one of these days need not be measured on the other.
+pub fn is_one_visit(day: Day, other: Day) -> bool {
+    (day - other).abs() < VISIT_DAYS
 }
 
 /// Millimetres a pixel, from the outline of a ball of this diameter. None if it is hidden or not round.
@@ -71,7 +78,7 @@ mod tests {
             diameter: Px(50.0 + number as f32),
             visible: if number.is_multiple_of(2) { 0.5 } else { 0.9 },
             across: Px(1000.0 - number as f32),
-            measured_on_another_day: false,
+            measured_on_another_visit: false,
         };
         (1..=count).map(fruit).collect()
     }
@@ -86,7 +93,7 @@ mod tests {
     #[test]
     fn fruit_that_was_measured_before_is_measured_again() {
         let mut fruit = tree(48);
-        fruit[19].measured_on_another_day = true;
+        fruit[19].measured_on_another_visit = true;
         let suggested = worth_measuring(&fruit);
         assert!(suggested.contains(&FruitId(20)) && suggested.len() == SUGGESTED_FRUIT);
     }

@@ -1,20 +1,18 @@
 use anyhow::{Context, Result, ensure};
-use growth::DIAMETER_MM;
-use growth::forecast::{Estimate, Logistic, Question, Readings, forecast, mean_curve, usual_bloom};
+use growth::forecast::{Estimate, Logistic, Question, forecast, mean_curve, usual_bloom};
 use jiff::civil::Date;
 use measure::Day;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use tables::Table;
+use tables::{FruitReadings, FruitTable};
 
-/// Readings from longer before the harvest belong to an earlier season.
 const SEASON_DAYS: i32 = 300;
+type Readings = Vec<(Day, f32)>;
 
 /// Forecast each fruit's harvest diameter, with a 90% interval, from caliper readings
 #[derive(clap::Args)]
 pub struct Args {
-    /// With the columns fruit,date,diameter_mm
-    #[arg(value_name = "READINGS.csv")]
+    /// CSV or XLSX with the columns fruit,date,diameter_mm, or with a column for each date
+    #[arg(value_name = "READINGS")]
     readings: PathBuf,
     /// Use no reading later than this
     #[arg(long, value_name = "DATE", value_parser = super::date)]
@@ -25,7 +23,7 @@ pub struct Args {
     #[arg(long, value_name = "DATE", value_parser = super::date)]
     bloom: Option<Date>,
     /// A finished season in the same form
-    #[arg(long, value_name = "PAST.csv")]
+    #[arg(long, value_name = "PAST")]
     reference: Option<PathBuf>,
     /// Any crop but apple needs --reference
     #[arg(long, default_value = "apple")]
@@ -35,73 +33,83 @@ pub struct Args {
     method: String,
 }
 
-/// Each fruit's name and readings, in the order of first mention. A row without a diameter is a fruit not measured that day.
-fn read(file: &Path) -> Result<(Vec<String>, Vec<Readings>)> {
-    let read = || {
-        let mut table = Table::read(file, ["fruit", "date", "diameter_mm"])?;
-        table.rows.retain(|row| !["", "na", "n/a", "-"].contains(&row.fields[2].to_lowercase().as_str()));
-        let (mut names, mut fruit, mut positions) = (Vec::new(), Vec::<Readings>::new(), HashMap::new());
-        for (row, date) in table.rows.iter().zip(table.dates(1)?) {
-            ensure!(!row.fields[0].is_empty(), "line {} names no fruit", row.line);
-            let position = *positions.entry(row.fields[0].to_lowercase()).or_insert(names.len());
-            if position == names.len() {
-                names.push(row.fields[0].clone());
-                fruit.push(Vec::new());
-            }
-            fruit[position].push((Day::of(date), table.number(row, 2, DIAMETER_MM.start().0..=DIAMETER_MM.end().0)?));
-        }
-        for readings in &mut fruit {
-            readings.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            readings.dedup();
-        }
-        Ok((names, fruit))
-    };
-    read().with_context(|| format!("cannot use the readings in {}", file.display()))
-}
-
 pub fn run(args: Args) -> Result<()> {
     ensure!(args.as_of <= args.harvest, "--harvest {} is before --as-of {}", args.harvest, args.as_of);
-    let ((names, mut fruit), harvest, bloom) = (read(&args.readings)?, Day::of(args.harvest), args.bloom.map(Day::of));
-    fruit.iter_mut().for_each(|readings| {
-        readings.retain(|reading| (harvest - SEASON_DAYS..=Day::of(args.as_of)).contains(&reading.0))
-    });
-    let estimates: Vec<Option<Estimate>> = if args.method == "paper" {
-        // The paper counts days from 1 April, a month before bloom.
-        let origin = bloom.unwrap_or_else(|| usual_bloom(harvest)) - 29;
-        let fit = |readings: &Readings| {
-            Logistic::fit(
-                &readings.iter().map(|&(day, mm)| (f64::from(day - origin), f64::from(mm))).collect::<Vec<_>>(),
-            )
-        };
-        fruit.iter().map(|readings| Some(fit(readings)?.at(f64::from(harvest - origin)))).collect()
-    } else {
-        let reference = args.reference.as_deref().map(read).transpose()?.map(|(_, fruit)| mean_curve(&fruit));
-        let question = Question { crop: &args.crop.into(), bloom, harvest, reference: reference.as_deref() };
-        let found =
-            forecast(&fruit, &question).with_context(|| format!("no forecast from {}", args.readings.display()))?;
-        tracing::info!(
-            "the mean is {:.1} mm, from {:.1} to {:.1}",
-            found.block.diameter_mm,
-            found.block.low_mm,
-            found.block.high_mm
-        );
-        found.fruit
-    };
+    let mut table = read(&args.readings)?;
+    keep_this_season(&mut table, &args);
+    let estimates = if args.method == "paper" { by_the_paper(&table, &args) } else { by_the_model(&table, &args)? };
     ensure!(
         estimates.iter().any(Option::is_some),
         "no forecast from {}: too little data; the paper's curve needs four readings of a fruit",
         args.readings.display()
     );
+    print(&table, &estimates, args.as_of)
+}
 
+fn read(file: &Path) -> Result<FruitTable> {
+    let table = FruitTable::read(file).with_context(|| format!("cannot use the readings in {}", file.display()))?;
+    table.remarks.iter().for_each(|remark| tracing::warn!("{}, {remark}", file.display()));
+    Ok(table)
+}
+
+fn keep_this_season(table: &mut FruitTable, args: &Args) {
+    let first_day = Day::of(args.harvest) - SEASON_DAYS;
+    let readings = table.fruit.iter().flat_map(|fruit| &fruit.readings);
+    let earlier: Vec<u64> = readings.filter(|reading| reading.day < first_day).map(|reading| reading.line).collect();
+    if let Some(line) = earlier.iter().min() {
+        tracing::warn!("readings of an earlier season are not used: {}, from line {line}", earlier.len());
+    }
+    for fruit in &mut table.fruit {
+        fruit.readings.retain(|reading| (first_day..=Day::of(args.as_of)).contains(&reading.day));
+    }
+}
+
+fn readings_of(table: &FruitTable) -> Vec<Readings> {
+    let pairs =
+        |fruit: &FruitReadings| fruit.readings.iter().map(|reading| (reading.day, reading.diameter.0)).collect();
+    table.fruit.iter().map(pairs).collect()
+}
+
+fn by_the_paper(table: &FruitTable, args: &Args) -> Vec<Option<Estimate>> {
+    let harvest = Day::of(args.harvest);
+    let bloom = args.bloom.map_or_else(|| usual_bloom(harvest), Day::of);
+    readings_of(table)
+        .iter()
+        .map(|readings| {
+            Logistic::forecast(&readings.iter().map(|r| (r.0, measure::Mm(r.1))).collect::<Vec<_>>(), bloom, harvest)
+        })
+        .collect()
+}
+
+fn by_the_model(table: &FruitTable, args: &Args) -> Result<Vec<Option<Estimate>>> {
+    let reference = args.reference.as_deref().map(read).transpose()?;
+    let reference_readings = reference.as_ref().map(|table| mean_curve(&readings_of(table)));
+    let question = Question {
+        crop: &args.crop.clone().into(),
+        bloom: args.bloom.map(Day::of),
+        harvest: Day::of(args.harvest),
+        reference: reference_readings.as_deref(),
+    };
+    let found = forecast(&readings_of(table), &question);
+    let found = found.with_context(|| format!("no forecast from {}", args.readings.display()))?;
+    let Estimate { diameter_mm, low_mm, high_mm } = found.block;
+    tracing::info!("the mean is {diameter_mm:.1} mm, from {low_mm:.1} to {high_mm:.1}");
+    Ok(found.fruit)
+}
+
+fn print(table: &FruitTable, estimates: &[Option<Estimate>], as_of: Date) -> Result<()> {
     let mut writer = csv::Writer::from_writer(std::io::stdout().lock());
-    writer.write_record(["fruit", "diameter_mm", "low_mm", "high_mm"])?;
-    for (name, estimate) in names.iter().zip(estimates) {
+    let as_text = |cell: &String| report::spreadsheet_text(cell).to_string();
+    writer.write_record(
+        table.columns.iter().map(as_text).chain(["diameter_mm", "low_mm", "high_mm"].map(String::from)),
+    )?;
+    for (fruit, estimate) in table.fruit.iter().zip(estimates) {
         let Some(Estimate { diameter_mm, low_mm, high_mm }) = estimate else {
-            tracing::warn!("fruit {name:?} has too few readings up to {} for a forecast", args.as_of);
+            tracing::warn!("fruit {:?} has too few readings up to {as_of} for a forecast", fruit.name.join(", "));
             continue;
         };
-        writer.write_field(report::spreadsheet_text(name).as_bytes())?;
-        writer.write_record([diameter_mm, low_mm, high_mm].map(|mm| format!("{mm:.2}")))?;
+        let figures = [diameter_mm, low_mm, high_mm].map(|mm| format!("{mm:.2}"));
+        writer.write_record(fruit.name.iter().map(as_text).chain(figures))?;
     }
     Ok(writer.flush()?)
 }

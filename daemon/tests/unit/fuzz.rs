@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use tables::Table;
+use tables::FruitTable;
 use unit::config::Config;
 use unit::machine::battery::ve_direct_volts;
 use unit::setup::{Reading, Setup};
@@ -87,9 +87,11 @@ proptest! {
 
     #[test]
     fn tables_give_values_in_range(edits in edits()) {
-        if let Ok(table) = Table::parse(&text("Title\ndate;mm\n13/08/2026;45,5\n1 Aug 26;1.2\n", &edits), ["date", "mm"], 2) {
-            prop_assert!(table.number(&table.rows[0], 1, 5.0..=300.0).ok().is_none_or(|number| (5.0..=300.0).contains(&number)));
-            prop_assert!(table.dates(0).unwrap_or_default().iter().all(|date| date.year() >= 1900));
+        for sound in ["Title\ntree;fruit;date;size\n1;1;13/08/2026;45,5\n2;1;1 Aug 26;2 in\n", "id,30/06/2026,1 Aug 26\n1,45.5,n/a\n1,40,50\n"] {
+            let fruit = FruitTable::parse(&text(sound, &edits)).map(|table| table.fruit).unwrap_or_default();
+            for reading in fruit.iter().flat_map(|fruit| &fruit.readings) {
+                prop_assert!(growth::DIAMETER_MM.contains(&reading.diameter) && reading.day.date().year() >= 1900);
+            }
         }
     }
 
@@ -98,7 +100,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         image::RgbImage::new(8, 8).save(folder.path().join("a.png")).unwrap();
         std::fs::write(folder.path().join(name), edited(sound.as_bytes(), &edits)).unwrap();
-        for object in labels::read(&folder.path().join(name)).unwrap_or_default().into_iter().flat_map(|photo| photo.objects) {
+        for object in labels::read_set(&folder.path().join(name)).unwrap_or_default().photos.into_iter().flat_map(|photo| photo.objects) {
             prop_assert!(object.bounds.width().is_finite() && object.bounds.height() >= 0.0);
             prop_assert!(object.visible.is_none_or(|region| region.raster().area() < 1 << 34));
         }

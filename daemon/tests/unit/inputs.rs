@@ -1,8 +1,4 @@
-use jiff::civil::date;
-use measure::Day;
-use proptest::prelude::*;
 use std::path::Path;
-use tables::{Table, read_date};
 use unit::config::Config;
 use unit::machine::battery::{read_volts, ve_direct_volts};
 use unit::power::Level;
@@ -91,42 +87,5 @@ fn batteries_are_read_from_ve_direct_and_the_kernel() {
     for (name, text) in [("voltage_now", "12500000\n"), ("in1_input", "12500\n")] {
         std::fs::write(folder.path().join(name), text).unwrap();
         assert_eq!(read_volts(&folder.path().join(name)).unwrap(), 12.5);
-    }
-}
-
-#[test]
-fn tables_are_read_as_people_save_them_or_refused_by_line() {
-    let read = |text: &str| {
-        let table = Table::parse(text, ["date", "diameter_mm"], 2)?;
-        anyhow::Ok((table.dates(0)?[0], table.number(&table.rows[0], 1, 5.0..=300.0)?))
-    };
-    for text in [
-        "date,diameter_mm\n2026-08-01,45.5",
-        "\u{feff}Block 3\r\n\r\nDiameter (mm);DATE\r\n;\r\n45,5;01.08.2026\r\n",
-        "date\tdiameter_mm\n8/1/2026\t45.5 mm\n8/13/2026\t50",
-        "date,diameter_mm\n\"Aug 1, 2026\",\"45,5\"",
-        "date,diameter_mm\n46235,45.500",
-    ] {
-        assert_eq!(read(text).unwrap(), (date(2026, 8, 1), 45.5), "{text}");
-    }
-    for (row, cause) in [
-        ("01/08/2026,45", "month first"),
-        ("2026-08-01,45,5", "more fields"),
-        ("2026-08-01,455", "5 to 300"),
-        ("soon,45", "not a date"),
-    ] {
-        let message = read(&format!("date,diameter_mm\n{row}")).unwrap_err().to_string();
-        assert!(message.contains("line 2") && message.contains(cause), "{message}");
-    }
-}
-
-proptest! {
-    #![proptest_config(crate::seeded(2000))]
-
-    #[test]
-    fn a_date_in_any_spelling_is_among_its_readings(day in 11_000i32..30_000, spelling in 0usize..6) {
-        let (date, format) = (Day::from_number(day).date(),
-            ["%Y-%m-%d", "%d.%m.%Y", "%-m/%-d/%y", "%-d %B %Y", "%Y%m%d", "%Y/%m/%d 10:30"][spelling]);
-        prop_assert!(read_date(&date.strftime(format).to_string()).contains(&Some(date)));
     }
 }

@@ -2,7 +2,11 @@
 
 use super::Estimate;
 use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt};
+use measure::{Day, Mm};
 use nalgebra::{DVector, Dyn, Matrix3, OMatrix, Owned, U3, Vector3};
+
+/// The paper counts days from 1 April, and its trees bloom on the 30th.
+const ORIGIN_DAYS_BEFORE_BLOOM: i32 = 29;
 
 /// Y = a / (1 + b·e^(cX)).
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +67,13 @@ impl Logistic {
         let covariance = (jacobian.transpose() * jacobian).try_inverse()? * noise;
         let [a, log_b, c] = fitted.parameters.into();
         covariance.iter().all(|value| value.is_finite()).then(|| Self { a, b: log_b.exp(), c, covariance })
+    }
+
+    /// One fruit's diameter at harvest, from its own readings in order of day.
+    pub fn forecast(readings: &[(Day, Mm)], bloom: Day, harvest: Day) -> Option<Estimate> {
+        let x = |day: Day| f64::from(day - bloom + ORIGIN_DAYS_BEFORE_BLOOM);
+        let points: Vec<_> = readings.iter().map(|&(day, diameter)| (x(day), f64::from(diameter.0))).collect();
+        Some(Self::fit(&points)?.at(x(harvest)))
     }
 
     /// The interval reflects the fit alone, not whether the curve suits the fruit.
