@@ -20,10 +20,6 @@ mod yolo;
 pub use coco::write_coco;
 pub use error::{Error, Problem};
 pub use object::{LabelledPhoto, Object};
-pub use read::read_set;
+pub use read::read;
 pub use region::{Raster, Region};
 pub use set::Set;
-
-pub fn read(path: &std::path::Path) -> anyhow::Result<Vec<LabelledPhoto>> {
-    Ok(read_set(path)?.photos)
-}

@@ -18,7 +18,7 @@ const MAX_COORDINATE_PX: f32 = 65_536.0;
 const SAME_LABEL_IOU: f32 = 0.9;
 
 /// Reads a label file, a folder of them or YOLO's `data.yaml`, and finds each photo on disk.
-pub fn read_set(path: &Path) -> Result<Set, Error> {
+pub fn read(path: &Path) -> Result<Set, Error> {
     if !path.exists() {
         return Err(Error::Missing(path.to_owned()));
     }

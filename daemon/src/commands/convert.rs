@@ -14,7 +14,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut photos = Vec::new();
     for path in &args.labels {
-        let set = labels::read_set(path)?;
+        let set = labels::read(path)?;
         tracing::info!("{}: {set}", path.display());
         photos.extend(set.photos);
     }

@@ -15,7 +15,7 @@ const CURVE_SCORE: f32 = 0.05;
 /// Score a model on labelled photos, and print the figures as JSON
 #[derive(clap::Args)]
 pub struct Args {
-    /// COCO or VIA JSON, or Pascal VOC or YOLO files or a folder of them. Without --fruit-px, the labels give the size
+    /// A label file, an export as it was unzipped, or YOLO's data.yaml. Without --fruit-px, the labels give the size
     labels: PathBuf,
     #[command(flatten)]
     detector: DetectorArgs,
@@ -49,14 +49,19 @@ fn suitable_fruit_px(photos: &[labels::LabelledPhoto]) -> f32 {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut photos = labels::read(&args.labels)?;
-    photos.iter_mut().for_each(|photo| photo.objects.retain(|object| object.class != "leaf"));
-    let fruit_px = suitable_fruit_px(&photos).clamp(*vision::FRUIT_PX_RANGE.start(), *vision::FRUIT_PX_RANGE.end());
+    let mut set = labels::read(&args.labels)?;
+    set.keep_fruit();
+    let fruit_px = suitable_fruit_px(&set.photos).clamp(*vision::FRUIT_PX_RANGE.start(), *vision::FRUIT_PX_RANGE.end());
     let analysis = args.detector.apply(Analysis { fruit_px, ..Analysis::default() })?;
     let mut model = Model::load(&analysis.model)?;
     model.proposals = args.proposals.unwrap_or(model.proposals);
+    if model.classes().len() > 1 {
+        set.keep("the model has no such class", |object| model.classes().contains(&object.class));
+    }
+    tracing::info!("{set}");
+    let mut photos = set.photos;
     let mut nir_labels = HashMap::new();
-    for photo in args.nir_labels.as_deref().map(labels::read).transpose()?.unwrap_or_default() {
+    for photo in args.nir_labels.as_deref().map(labels::read).transpose()?.unwrap_or_default().photos {
         nir_labels.insert(photo.path.canonicalize()?, photo.objects);
     }
     let (min_score, progress) =

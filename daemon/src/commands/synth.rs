@@ -37,7 +37,7 @@ enum Preset {
 pub fn run(args: Args) -> Result<()> {
     let mut library = scene::Library::default();
     for path in &args.labels {
-        let set = labels::read_set(path)?;
+        let set = labels::read(path)?;
         tracing::info!("{}: {set}", path.display());
         library.add_labelled(&set.photos)?;
     }

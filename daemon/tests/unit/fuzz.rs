@@ -100,7 +100,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         image::RgbImage::new(8, 8).save(folder.path().join("a.png")).unwrap();
         std::fs::write(folder.path().join(name), edited(sound.as_bytes(), &edits)).unwrap();
-        for object in labels::read_set(&folder.path().join(name)).unwrap_or_default().photos.into_iter().flat_map(|photo| photo.objects) {
+        for object in labels::read(&folder.path().join(name)).unwrap_or_default().photos.into_iter().flat_map(|photo| photo.objects) {
             prop_assert!(object.bounds.width().is_finite() && object.bounds.height() >= 0.0);
             prop_assert!(object.visible.is_none_or(|region| region.raster().area() < 1 << 34));
         }

@@ -34,7 +34,7 @@ fn export(files: &[(&str, &str)]) -> tempfile::TempDir {
 }
 
 fn read_from(folder: &tempfile::TempDir, argument: &str) -> Result<Set, Error> {
-    read_set(&folder.path().join("export/unzipped").join(argument))
+    read(&folder.path().join("export/unzipped").join(argument))
 }
 
 /// Checks that every argument gives the apple in `photo`, and returns the last one's summary.
