@@ -8,7 +8,7 @@ CREATE TABLE checkpoints (
 -- How a replayed photo looks, by which copies of it are known. A photo's name is its path in the replayed folder.
 CREATE TABLE looks (
     photo_id        INTEGER PRIMARY KEY REFERENCES photos,
-    look            BLOB NOT NULL,     -- vision::Look
+    look            BLOB NOT NULL,     -- vision::Fingerprint
     timed_by_camera INTEGER NOT NULL,  -- 1 if taken_at is the camera's time of the exposure
     edited          INTEGER NOT NULL   -- 1 if its EXIF shows that a program saved it again
 ) STRICT;

@@ -96,7 +96,7 @@ impl Store {
     }
 
     pub fn photo_count(&self) -> Result<u32> {
-        Ok(self.value("SELECT count(*) FROM photos", [])?.unwrap_or(0))
+        Ok(self.value("SELECT count(*) FROM photos WHERE flaw IS NOT 'copy'", [])?.unwrap_or(0))
     }
 
     pub fn photo(&self, digest: Digest) -> Result<Option<Photo>> {
@@ -133,11 +133,11 @@ impl Store {
         self.value("SELECT taken_at FROM photos WHERE dated ORDER BY taken_at DESC LIMIT 1", [])
     }
 
-    /// The detector's scale in the first photo of `time`'s day that came before it and had fruit.
-    pub fn earlier_fruit_px(&self, time: Time) -> Result<Option<f32>> {
-        let sql = "SELECT fruit_px FROM photos WHERE day = ? AND taken_at < ?
+    /// The detector's scale in the first photo of `time`'s day that came before it, at this size, and had fruit.
+    pub fn earlier_fruit_px(&self, time: Time, [width, height]: [u32; 2]) -> Result<Option<f32>> {
+        let sql = "SELECT fruit_px FROM photos WHERE day = ? AND taken_at < ? AND width = ? AND height = ?
                    AND EXISTS (SELECT 1 FROM sightings WHERE photo_id = id AND position = 2) ORDER BY taken_at LIMIT 1";
-        self.value(sql, params![time.day(), time.unix])
+        self.value(sql, params![time.day(), time.unix, width, height])
     }
 
     /// Day and flaw of the last `count` tracked photos up to `day`, latest first.

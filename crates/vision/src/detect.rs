@@ -82,6 +82,9 @@ fn finish(
     let outlined = outlined.collect::<Result<Vec<_>>>()?;
     let mut fruit = join_parts(outlined.into_iter().flatten().collect(), fruit_px);
     fruit.retain(|fruit| fruit.score >= min_score);
+    if let Some(broken) = photo.broken {
+        fruit.retain(|fruit| fruit.outline.bounds().intersection(&broken).area() == 0.0);
+    }
     suppress(&mut fruit, |fruit| fruit.outline.bounds(), SAME_OUTLINE_IOU, fruit_px);
     Ok(fruit)
 }

@@ -1,4 +1,4 @@
-use crate::{Error, Exif, Nir, PhotoError, Result};
+use crate::{Error, Exif, Nir, PhotoError, Result, damage};
 use image::metadata::Orientation;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 use measure::Rect;
@@ -16,11 +16,13 @@ const PAGE_BYTES: usize = 4096;
 pub struct Photo {
     pub pixels: RgbImage,
     pub nir: Option<Nir>,
+    /// The part of a damaged JPEG that is not as the camera saw it. No fruit is found there.
+    pub broken: Option<Rect>,
 }
 
 impl From<RgbImage> for Photo {
     fn from(pixels: RgbImage) -> Self {
-        Self { pixels, nir: None }
+        Self { pixels, nir: None, broken: None }
     }
 }
 
@@ -56,7 +58,8 @@ impl Photo {
         if !is_jpeg && reader.format() != Some(ImageFormat::Png) {
             return Err(PhotoError::NotAPicture);
         }
-        if is_jpeg && !jpeg_is_complete(bytes) {
+        // The decoder would fill the rest with grey, and report success.
+        if is_jpeg && damage::end_of_data(bytes).is_none() {
             return Err(PhotoError::CutShort);
         }
         reader.no_limits();
@@ -72,11 +75,14 @@ impl Photo {
             && rows < height
             && let Some(photo) = read_in_two(bytes, RgbImage::new(width, height).into(), rows, on_top)
         {
-            return Ok(photo);
+            let broken = damage::broken_part(bytes, &photo.pixels, orientation);
+            return Ok(Self { broken, ..photo });
         }
-        let mut image = DynamicImage::from_decoder(decoder)?;
+        let stored = DynamicImage::from_decoder(decoder)?.into_rgb8();
+        let broken = if is_jpeg { damage::broken_part(bytes, &stored, orientation) } else { None };
+        let mut image = DynamicImage::from(stored);
         image.apply_orientation(orientation);
-        Ok(image.into_rgb8().into())
+        Ok(Self { broken, ..image.into_rgb8().into() })
     }
 
     pub fn frame(&self) -> Rect {
@@ -106,20 +112,4 @@ fn read_in_two(bytes: &[u8], mut photo: Photo, rows: u32, on_top: impl FnOnce(&P
     let (_, rest) = photo.pixels.split_at_mut(rows as usize * pitch);
     fill(rest)?;
     Some(photo)
-}
-
-/// The decoder fills a truncated JPEG with grey and reports success, so look for the end marker.
-/// Segments are skipped whole, because an embedded thumbnail has an end marker of its own.
-fn jpeg_is_complete(bytes: &[u8]) -> bool {
-    let mut at = 2;
-    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr(0xff, rest)) {
-        at += found + 1;
-        match bytes[at..] {
-            [0xd9, ..] => return true,
-            [0x00 | 0x01 | 0xd0..=0xd8 | 0xff, ..] => {}
-            [_, high, low, ..] => at += 1 + usize::from(u16::from_be_bytes([high, low])),
-            _ => break,
-        }
-    }
-    false
 }

@@ -71,8 +71,8 @@ pub fn run(args: Args) -> Result<()> {
         eprintln!("1/4 Using your photos; any without a date count as taken now");
     }
     eprintln!("2/4 Finding, outlining and tracking the fruit");
-    let files = own_photos.unwrap_or_else(|| drawn.iter().map(|(file, _)| file.clone()).collect());
-    let (_, skipped) = replay::add_all(&pipeline, &folder, &store, &files, Some(jiff::Timestamp::now()))?;
+    let files = own_photos.map_or_else(|| replay::photos_in(&args.data.join("simulated"), &args.data), Ok)?;
+    let (_, skipped) = replay::add_all(&pipeline, &folder, &store, files, Some(jiff::Timestamp::now()))?;
     drawn.get(drawn.len() / 2).into_iter().try_for_each(|(file, truth)| calibrate(&store, file, truth))?;
 
     eprintln!("3/4 Uploading to a hub on this machine");

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use unit::config::Analysis;
 use unit::folder::write_whole;
-use unit::pipeline::{photos_under, with_nir};
+use unit::pipeline::{photos_under, warn_if_damaged, with_nir};
 use vision::{Model, Photo};
 
 /// Small photos have too few tiles to keep every core busy, so this many pixels are worked on at once.
@@ -137,6 +137,7 @@ pub fn run(args: Args) -> Result<()> {
             let Some((mut photo, found)) = skipped.unless_ok(found) else { continue };
             let (balls, fruit): (Vec<_>, Vec<_>) = found.into_iter().partition(|one| one.ball);
             let image = file.to_string_lossy();
+            warn_if_damaged(&image, &photo);
             let line = if args.json {
                 let describe_all = |all: &[Fruit]| all.iter().map(|one| describe(one, &model)).collect();
                 let (width, height) = photo.pixels.dimensions();
