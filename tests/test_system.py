@@ -34,35 +34,52 @@ MODEM = {
 }
 # NetworkManager would need a real PPP peer, so this stands in for it and makes the call that it would.
 NMCLI = """#!/bin/sh
+echo "$*" >>"$0.log"
+for word; do last=$word; done
 case "$*" in
-*" add "*) for word; do apn=$word; done; echo "$apn" >"$0.apn" ;;
-*" up "*) exec mmcli --modem=any --simple-connect="apn=$(cat "$0.apn"),ip-type=ipv4" ;;
+*" add "*) echo "$last" >"$0.apn" ;;
+*" up "*)
+    case "$*" in *passwd-file*) cp -p "$last" "$0.secrets" ;; esac
+    exec mmcli --modem=any --simple-connect="apn=$(cat "$0.apn"),ip-type=ipv4" ;;
 esac
 """
 
 
-def test_real_modemmanager_connects_a_scripted_modem(unit, hub, tmp_path, cleanup):
-    commands, contexts = [], []
+class ScriptedModem(socketserver.BaseRequestHandler):
+    """Its SIM is locked while the server has a `pin`, and it does not count the tries."""
 
-    class Modem(socketserver.BaseRequestHandler):
-        def handle(self):
-            while received := self.request.recv(999).decode():
-                for command in re.findall("AT(.*?)\r", received):
-                    commands.append(command)
-                    if command.startswith("+CGDCONT=1"):
-                        contexts.append(command.replace("=", ": ") + ',"0.0.0.0",0,0')
-                    answer = "\r\n".join(contexts[-1:]) if command == "+CGDCONT?" else MODEM.get(command, "")
-                    known = (
-                        answer or command == "+CGDCONT?" or not (command.endswith("?") or command.startswith("+CRSM"))
-                    )
-                    ending = "CONNECT" if command.startswith("D") else "OK" if known else "ERROR"
-                    answer = answer.format(time=time.strftime("%y/%m/%d,%H:%M:%S", time.gmtime()))
-                    self.request.sendall((f"\r\n{answer}\r\n" * bool(answer) + f"\r\n{ending}\r\n").encode())
+    def answer(self, command):
+        """The lines before OK, or None for an error."""
+        server = self.server
+        if command.startswith("+CPIN="):
+            if command == f'+CPIN="{server.pin}"':
+                server.pin = None
+            return None if server.pin else ""
+        if command == "+CPIN?" and server.pin:
+            return "+CPIN: SIM PIN"
+        if command == "+CGDCONT?":
+            contexts = [sent for sent in server.commands if sent.startswith("+CGDCONT=1")]
+            return contexts[-1].replace("=", ": ") + ',"0.0.0.0",0,0' if contexts else ""
+        if command in MODEM:
+            return MODEM[command].format(time=time.strftime("%y/%m/%d,%H:%M:%S", time.gmtime()))
+        return None if command.endswith("?") or command.startswith(("+CRSM", "+CSIM")) else ""
 
+    def handle(self):
+        while received := self.request.recv(999).decode():
+            for command in re.findall("AT(.*?)\r", received):
+                self.server.commands.append(command)
+                answer = self.answer(command)
+                ending = "CONNECT" if command.startswith("D") else "ERROR" if answer is None else "OK"
+                self.request.sendall((f"\r\n{answer}\r\n" * bool(answer) + f"\r\n{ending}\r\n").encode())
+
+
+def start_modem(unit, tmp_path, cleanup, pin=None):
+    """Puts a scripted modem behind the real ModemManager, and returns the list of the commands that it gets."""
     port = f"abstract:modem{os.getpid()}"
-    server = socketserver.ThreadingUnixStreamServer("\0" + port, Modem)
-    server.daemon_threads = True
+    server = socketserver.ThreadingUnixStreamServer("\0" + port, ScriptedModem)
+    server.daemon_threads, server.commands, server.pin = True, [], pin
     threading.Thread(target=server.serve_forever, daemon=True).start()
+    cleanup.callback(server.server_close)
     cleanup.callback(server.shutdown)
 
     bus = subprocess.Popen(["dbus-daemon", "--session", "--print-address"], stdout=subprocess.PIPE, text=True)
@@ -92,13 +109,32 @@ def test_real_modemmanager_connects_a_scripted_modem(unit, hub, tmp_path, cleanu
         "SetProfile",
     ]
     eventually(lambda: subprocess.run([*add_modem, "ssas", "fake", "generic", "1", port]).returncode == 0, 20)
+    return server.commands
 
-    unit.start("at = ['00:00']\n[modem]\napn = 'orchard.example'")
+
+def test_real_modemmanager_connects_a_scripted_modem(unit, hub, tmp_path, cleanup):
+    commands = start_modem(unit, tmp_path, cleanup)
+    unit.start("at = ['00:00']\n[modem]\napn = 'orchard.example'\nuser = 'web'\npassword = ' open\\sesame'")
     eventually(lambda: query(hub.replica(), MEASUREMENTS))
     assert any("orchard.example" in command for command in commands) and any(
         command.startswith("D*99") for command in commands
     )
     assert eventually(lambda: unit.status()["health"]["signal_percent"]) == 54
+    arguments, secrets = (tmp_path / "nmcli.log").read_text(), tmp_path / "nmcli.secrets"
+    assert "gsm.username web" in arguments and "sesame" not in arguments + unit.log.read_text()
+    assert secrets.read_text() == "gsm.password:\\040open\\134sesame\n" and secrets.stat().st_mode & 0o077 == 0
+
+
+def test_a_wrong_pin_is_tried_once_though_the_modem_does_not_count(unit, tmp_path, cleanup):
+    commands = start_modem(unit, tmp_path, cleanup, pin="4321")
+    settings = "season_start = '02-29'\nseason_end = '02-29'\n[camera]\ncommand = ['false']\n[modem]\napn = 'a'\npin = "
+    for _ in range(2):
+        unit.start(settings + "'1111'")
+        eventually(lambda: unit.log.read_bytes()[unit.logged_before :].count(b"refused a PIN") >= 2)
+        unit.stop()
+    unit.start(settings + "'4321'")
+    eventually(lambda: any(command.startswith("D*99") for command in commands))
+    assert [command for command in commands if command.startswith("+CPIN=")] == ['+CPIN="1111"', '+CPIN="4321"']
 
 
 def test_at_64_kbit_measurements_go_first_and_a_cut_picture_resumes(photo, tmp_path, cleanup):

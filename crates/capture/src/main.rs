@@ -1,16 +1,18 @@
 //! Talks to the camera once, then exits. libgphoto2 can hang or leak, and a process can be killed.
+//! Warnings go to standard output, a line each, and the last line of standard error says why it failed.
 
-use anyhow::{Context as _, Result, bail, ensure};
+mod choose;
+mod failure;
+mod settings;
+mod shoot;
+
+use anyhow::Result;
 use clap::Parser;
-use gphoto2::{Camera, Context, camera::CameraEvent, file::CameraFilePath, widget::Widget};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use failure::Explain;
+use gphoto2::{Camera, Context};
+use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
-
-/// How long the other half of a RAW+JPEG pair may take to appear.
-const JPEG_WAIT: Duration = Duration::from_secs(10);
-const RAW_WAIT: Duration = Duration::from_millis(500);
-const MAX_EVENTS: usize = 200;
 
 /// orchardcam's camera helper
 #[derive(Parser)]
@@ -39,13 +41,13 @@ enum Action {
         #[arg(long, value_name = "NAME=VALUE")]
         set: Vec<String>,
     },
-    /// Print the camera's model, serial number, focus mode and free space
+    /// Print the camera's model, serial number, focus and exposure modes and free space
     Info,
     /// Print each camera's USB port, without opening it
     Ports,
 }
 
-fn main() -> std::process::ExitCode {
+fn main() -> ExitCode {
     let args = Args::parse();
     // The daemon has a deadline too, but it may be gone, and a hung helper would hold the camera.
     std::thread::spawn(move || {
@@ -53,129 +55,54 @@ fn main() -> std::process::ExitCode {
         eprintln!("the camera did not answer within {} s", args.deadline);
         std::process::exit(1);
     });
-    let outcome = run(args).inspect_err(|error| eprintln!("{error:#}"));
-    u8::from(outcome.is_err()).into()
+    match run(args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
 }
 
 fn run(args: Args) -> Result<()> {
-    let context = Context::new()?;
+    let context = failure::listening_context()?;
     match args.action {
-        Action::Ports => context.list_cameras().wait()?.for_each(|camera| println!("{}", camera.port)),
+        Action::Ports => print_ports(&context),
         Action::Info => {
-            let camera = open(&context, args.serial.as_deref())?;
-            println!("model={}", camera.abilities().model());
-            ["serialnumber", "focusmode"]
-                .iter()
-                .filter_map(|name| Some((name, read(&camera, name)?)))
-                .for_each(|(name, value)| println!("{name}={value}"));
-            camera
-                .storages()
-                .wait()
-                .unwrap_or_default()
-                .iter()
-                .filter_map(|card| card.free_kb())
-                .for_each(|free| println!("free_kb={free}"));
+            print_info(&choose::open(&context, args.serial.as_deref())?);
+            Ok(())
         }
         Action::Shoot { jpeg, raw, set } => {
-            let camera = open(&context, args.serial.as_deref())?;
+            let camera = choose::open(&context, args.serial.as_deref())?;
             // A photo with one wrong setting is better than none, so these are warnings.
             for setting in set {
-                if let Err(error) = apply(&camera, &setting) {
+                if let Err(error) = settings::apply(&camera, &setting) {
                     println!("the camera did not take {setting}: {error:#}");
                 }
             }
-            shoot(&context, &camera, &jpeg, &raw)?;
+            shoot::shoot(&context, &camera, &jpeg, &raw)
         }
+    }
+}
+
+fn print_ports(context: &Context) -> Result<()> {
+    for camera in context.list_cameras().explained("cannot look for cameras")? {
+        println!("{}", camera.port);
     }
     Ok(())
 }
 
-fn open(context: &Context, serial: Option<&str>) -> Result<Camera> {
-    for found in context.list_cameras().wait()? {
-        let camera = context.get_camera(&found).wait().with_context(|| format!("cannot open the {}", found.model))?;
-        if serial.is_none() || read(&camera, "serialnumber").as_deref() == serial {
-            return Ok(camera);
+/// Leaves out what the camera does not report.
+fn print_info(camera: &Camera) {
+    println!("model={}", camera.abilities().model());
+    for name in ["serialnumber", "focusmode", "expprogram"] {
+        if let Some(value) = settings::read(camera, name) {
+            println!("{name}={value}");
         }
     }
-    bail!(
-        "no camera{} is connected and awake",
-        serial.map(|serial| format!(" with serial number {serial}")).unwrap_or_default()
-    )
-}
-
-fn read(camera: &Camera, name: &str) -> Option<String> {
-    match camera.config_key::<Widget>(name).wait().ok()? {
-        Widget::Text(text) => Some(text.value()),
-        Widget::Radio(radio) => Some(radio.choice()),
-        _ => None,
+    let cards = camera.storages().wait().unwrap_or_default();
+    // Despite its name, the crate's figure is in bytes.
+    if let Some(free_bytes) = cards.iter().filter_map(|card| card.free_kb()).max() {
+        println!("free_bytes={free_bytes}");
     }
-}
-
-fn apply(camera: &Camera, setting: &str) -> Result<()> {
-    let (name, value) = setting.split_once('=').context("it is not NAME=VALUE")?;
-    let widget = camera.config_key::<Widget>(name).wait().context("it has no such setting")?;
-    match &widget {
-        Widget::Radio(radio) => {
-            let choices: Vec<String> = radio.choices_iter().collect();
-            let same =
-                |choice: &&String| choice.trim_start_matches("f/").eq_ignore_ascii_case(value.trim_start_matches("f/"));
-            radio.set_choice(
-                choices.iter().find(same).with_context(|| format!("its choices are {}", choices.join(", ")))?,
-            )?;
-        }
-        Widget::Text(text) => text.set_value(value)?,
-        Widget::Toggle(toggle) => toggle.set_toggled(matches!(value, "1" | "true" | "on")),
-        Widget::Range(range) => range.set_value(value.parse()?),
-        _ => bail!("that kind of setting cannot be set"),
-    }
-    Ok(camera.set_config(&widget).wait()?)
-}
-
-fn shoot(context: &Context, camera: &Camera, jpeg: &Path, raw_folder: &Path) -> Result<()> {
-    // Returns whether the file was the JPEG.
-    let fetch = |file: &CameraFilePath| -> Result<bool> {
-        let (folder, name) = (file.folder(), file.name());
-        let bytes = camera
-            .fs()
-            .download(&folder, &name)
-            .wait()
-            .and_then(|file| file.get_data(context).wait())
-            .with_context(|| format!("cannot download {name}"))?;
-        let is_jpeg = bytes.starts_with(&[0xff, 0xd8]);
-        let raw = raw_folder
-            .join(jpeg.file_name().unwrap_or_default())
-            .with_extension(Path::new(&*name).extension().unwrap_or("raw".as_ref()));
-        save(&bytes, if is_jpeg { jpeg } else { &raw })?;
-        if let Err(error) = camera.fs().delete_file(&folder, &name).wait() {
-            println!("cannot delete {name} from the camera's card: {error}");
-        }
-        Ok(is_jpeg)
-    };
-    let mut has_jpeg = fetch(&camera.capture_image().wait().context("the camera did not fire")?)?;
-    for _ in 0..MAX_EVENTS {
-        match camera.wait_event(if has_jpeg { RAW_WAIT } else { JPEG_WAIT }).wait() {
-            Ok(CameraEvent::NewFile(file)) => match fetch(&file) {
-                Ok(is_jpeg) => has_jpeg |= is_jpeg,
-                // Some cameras announce the file that has just been fetched and deleted.
-                Err(_) if has_jpeg => {}
-                Err(error) => return Err(error),
-            },
-            Ok(CameraEvent::Timeout) | Err(_) => break,
-            Ok(_) => {}
-        }
-    }
-    ensure!(has_jpeg, "the camera sent no JPEG: set its image quality to JPEG or RAW+JPEG");
-    Ok(())
-}
-
-/// Once this returns, the file is whole and survives a power cut; only then may the card's copy go.
-fn save(bytes: &[u8], path: &Path) -> Result<()> {
-    let folder = std::path::absolute(path)?.with_file_name("");
-    let mut file =
-        tempfile::NamedTempFile::new_in(&folder).with_context(|| format!("cannot write to {}", folder.display()))?;
-    file.write_all(bytes)
-        .and_then(|()| file.as_file().sync_all())
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    file.persist(path)?;
-    Ok(std::fs::File::open(folder)?.sync_all()?)
 }

@@ -19,13 +19,3 @@ pub use date::read_date;
 pub use error::{Error, Problem, Remark, Result};
 pub use number::read_decimal;
 pub use readings::{FruitReadings, FruitTable, PhotoReading, PhotoTable, Reading};
-
-pub struct Table<const N: usize> {
-    pub rows: Vec<Row<N>>,
-}
-
-impl<const N: usize> Table<N> {
-    pub fn read_some(path: &std::path::Path, names: [&str; N], required: usize) -> anyhow::Result<Self> {
-        Ok(Self { rows: read_columns(path, names, required)? })
-    }
-}

@@ -3,14 +3,13 @@
 pub mod config;
 pub mod custody;
 pub mod daemon;
+pub mod doctor_line;
 pub mod folder;
 pub mod keys;
 pub mod link;
 pub mod machine;
 pub mod pipeline;
-pub mod power;
 mod progress;
-pub mod schedule;
 pub mod setup;
 pub mod update;
 pub mod upload;

@@ -20,9 +20,9 @@ pub enum Error {
     /// Nothing was sent.
     #[error("cannot reach the hub: {0}")]
     Unconnected(String),
-    /// Either the unit's time is wrong or the certificate has run out. `not_before` is given if it is not valid yet.
+    /// Either the unit's time is wrong or the certificate has run out. `bound` is its first or last valid moment.
     #[error("the hub's certificate is not valid at the time that this unit has")]
-    CertificateTime { not_before: Option<Timestamp> },
+    CertificateTime { bound: Option<Timestamp> },
     #[error("the call to the hub broke off: {0}")]
     Broken(String),
     /// The hub was reached and said no, so the modem is not to blame.
@@ -52,14 +52,15 @@ fn cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a (dyn st
 
 fn certificate_time(error: &(dyn std::error::Error + 'static)) -> Option<Error> {
     let rustls::Error::InvalidCertificate(problem) = error.downcast_ref()? else { return None };
-    let not_before = match problem {
-        CertificateError::NotValidYetContext { not_before, .. } => {
-            Timestamp::from_second(not_before.as_secs().cast_signed()).ok()
+    let bound = match problem {
+        CertificateError::NotValidYetContext { not_before: bound, .. }
+        | CertificateError::ExpiredContext { not_after: bound, .. } => {
+            Timestamp::from_second(bound.as_secs().cast_signed()).ok()
         }
-        CertificateError::NotValidYet | CertificateError::Expired | CertificateError::ExpiredContext { .. } => None,
+        CertificateError::NotValidYet | CertificateError::Expired => None,
         _ => return None,
     };
-    Some(Error::CertificateTime { not_before })
+    Some(Error::CertificateTime { bound })
 }
 
 #[expect(

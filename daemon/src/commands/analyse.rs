@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
-use measure::{Digest, Uptime};
+use measure::Digest;
 use std::path::PathBuf;
 use store::{Stamp, Store, Time};
 use unit::config::Analysis;
@@ -36,11 +36,7 @@ pub fn run(args: Args) -> Result<()> {
         Ok(summary(&stored))
     } else {
         let camera_time = exif.taken.and_then(|taken| TimeZone::UTC.to_timestamp(taken).ok()).map(|at| at.as_second());
-        let stamp = ShotName::parse(&name).map(|shot| Stamp {
-            boot: shot.boot,
-            uptime: Uptime::from_seconds(shot.uptime),
-            camera_time,
-        });
+        let stamp = ShotName::parse(&name).map(|shot| Stamp { boot: shot.boot, uptime: shot.uptime, camera_time });
         match rayon::join(|| Pipeline::new(&analysis), || Photo::decode(&bytes)) {
             (pipeline, Ok(photo)) => {
                 let (pipeline, shot) = (pipeline?, Shot { digest, name, time, stamp, focal_share: exif.focal_share });

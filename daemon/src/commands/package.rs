@@ -22,8 +22,5 @@ pub fn run(args: Args) -> Result<()> {
     for (shell, place) in shells {
         clap_complete::generate_to(shell, &mut super::Command::command(), "orchardcam", folder(place)?)?;
     }
-    Ok(std::fs::write(
-        folder("orchardcam")?.join(unit::setup::FILE_NAME),
-        super::provision::commented(Default::default()),
-    )?)
+    Ok(std::fs::write(folder("orchardcam")?.join(unit::setup::FILE_NAME), unit::setup::commented(Default::default()))?)
 }

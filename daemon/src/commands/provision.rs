@@ -1,29 +1,18 @@
 use anyhow::{Context, Result, ensure};
 use protocol::{Enrolment, NewUnit};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use tables::Table;
+use toml::Table;
 use unit::config::{self, parse_table, set};
-use unit::folder::write_with_mode;
+use unit::folder::{write_whole, write_with_mode};
 use unit::link::{Https, Link};
-use unit::setup::{FILE_NAME, Setup};
+use unit::setup::{FILE_NAME, Setup, commented, is_pin};
 
-const COLUMNS: [&str; 8] = ["name", "farm", "block", "apn", "pin", "time_zone", "latitude", "longitude"];
+const COLUMNS: [&str; 10] =
+    ["name", "farm", "block", "apn", "pin", "modem_user", "modem_password", "time_zone", "latitude", "longitude"];
+const REQUIRED_COLUMNS: usize = 3;
 const CA_NAME: &str = "hub-ca.pem";
 const PASSWORD: &str = "ORCHARDCAM_PASSWORD";
-/// Each section of the file, in order, with its explanation and an example for when it is not set.
-const SECTIONS: [(&str, &str, &str); 7] = [
-    ("unit", "What the unit calls itself on a network.", "name = \"north-1\""),
-    ("hub", "Where measurements go.", "url = \"https://hub.example.org\"\ntoken = \"from the hub\""),
-    ("modem", "The SIM's access point, and its PIN if it has one.", "apn = \"internet\"\npin = \"1234\""),
-    ("wifi", "Instead of the modem, or as well.", "name = \"Packing shed\"\npassword = \"its password\""),
-    ("ssh", "Lets the holder of this key in as root. Without it, no port is open.", "key = \"ssh-ed25519 AAAA...\""),
-    (
-        "place",
-        "Photos keep to this place's daylight.",
-        "time_zone = \"Europe/Rome\"\nlatitude = 44.55\nlongitude = 11.41",
-    ),
-    ("schedule", "Hourly from 07:00 to 18:00, unless set.", "at = [\"09:00\", \"12:00\", \"15:00\"]"),
-];
 
 /// Enrol units at the hub, and write the set-up file for each one's SD card
 #[derive(clap::Args)]
@@ -31,7 +20,8 @@ pub struct Args {
     /// The unit's name
     #[arg(required_unless_present = "csv", requires_all = ["farm", "block"])]
     name: Option<String>,
-    /// Many units, with the columns name, farm and block, and perhaps apn, pin, time_zone, latitude and longitude
+    /// Many units, with the columns name, farm and block, and perhaps apn, pin, modem_user, modem_password,
+    /// time_zone, latitude and longitude
     #[arg(long, value_name = "FILE", conflicts_with = "name")]
     csv: Option<PathBuf>,
     /// The card's boot partition; with --csv, a folder that gets a folder for each unit
@@ -53,6 +43,11 @@ pub struct Args {
     apn: Option<String>,
     #[arg(long)]
     pin: Option<String>,
+    /// If the carrier asks for a user name
+    #[arg(long, value_name = "NAME")]
+    modem_user: Option<String>,
+    #[arg(long, value_name = "PASSWORD", env = "ORCHARDCAM_MODEM_PASSWORD", hide_env_values = true)]
+    modem_password: Option<String>,
     /// Such as Europe/Rome
     #[arg(long, value_name = "ZONE")]
     time_zone: Option<String>,
@@ -68,71 +63,89 @@ pub struct Args {
     settings: Option<PathBuf>,
 }
 
+/// One unit's set-up, all but its token.
+struct Card {
+    unit: NewUnit,
+    settings: Table,
+    folder: PathBuf,
+}
+
 impl Args {
-    /// A unit and its settings. An empty field takes the option of the same name.
-    fn unit(&self, fields: [String; 8], common: &toml::Table) -> Result<(NewUnit, toml::Table)> {
-        let options = [
+    /// In the order of COLUMNS.
+    fn options(&self) -> [&Option<String>; COLUMNS.len()] {
+        [
             &self.name,
             &self.farm,
             &self.block,
             &self.apn,
             &self.pin,
+            &self.modem_user,
+            &self.modem_password,
             &self.time_zone,
             &self.latitude,
             &self.longitude,
-        ];
-        let [name, farm, block, apn, pin, zone, latitude, longitude] = std::array::from_fn(|at| {
-            Some(fields[at].clone()).filter(|field| !field.is_empty()).or(options[at].clone())
-        });
+        ]
+    }
+
+    /// An empty field takes the option of the same name.
+    fn card(&self, fields: [String; COLUMNS.len()], common: &Table) -> Result<Card> {
+        let options = self.options();
+        let value = |at: usize| if fields[at].is_empty() { options[at].clone() } else { Some(fields[at].clone()) };
+        let [name, farm, block, apn, pin, user, password, zone, latitude, longitude] = std::array::from_fn(value);
         let unit = NewUnit {
             name: name.context("the name is missing")?,
             farm: farm.context("the farm is missing")?,
             block: block.context("the block is missing")?,
         };
         ensure!(
-            pin.as_ref()
-                .is_none_or(|pin| (4..=8).contains(&pin.len()) && pin.bytes().all(|byte| byte.is_ascii_digit())),
+            pin.as_deref().is_none_or(is_pin),
             "a PIN has 4 to 8 digits; a spreadsheet drops leading zeros unless the column is text"
         );
-        let mut table = common.clone();
-        let texts = [
+        let mut settings = common.clone();
+        for (section, key, text) in [
             ("unit", "name", Some(unit.name.clone())),
             ("hub", "url", Some(self.hub.to_string())),
             ("hub", "token", Some("to-come".into())),
             ("hub", "ca_file", self.ca_file.as_ref().map(|_| CA_NAME.into())),
             ("modem", "apn", apn),
             ("modem", "pin", pin),
+            ("modem", "user", user),
+            ("modem", "password", password),
             ("place", "time_zone", zone),
-        ];
-        for (section, key, text) in texts {
-            text.into_iter().for_each(|text| set(&mut table, section, key, text));
+        ] {
+            if let Some(text) = text {
+                set(&mut settings, section, key, text);
+            }
         }
         for (key, text) in [("latitude", latitude), ("longitude", longitude)] {
             let Some(text) = text else { continue };
             let degrees = text.replace(',', ".").parse::<f64>().ok();
-            set(
-                &mut table,
-                "place",
-                key,
-                degrees.with_context(|| format!("the {key} {text:?} is not a number such as 44.55"))?,
-            );
+            let degrees = degrees.with_context(|| format!("the {key} {text:?} is not a number such as 44.55"))?;
+            set(&mut settings, "place", key, degrees);
         }
-        Setup::checked(table.clone())?;
-        Ok((unit, table))
+        Setup::checked(settings.clone())?;
+        Ok(Card { folder: self.folder(&unit), unit, settings })
     }
 
-    fn units(&self) -> Result<Vec<(NewUnit, toml::Table)>> {
-        let read = |file: &Path| parse_table(&config::read_text(file)?);
-        let common =
-            self.settings.as_deref().map(|file| read(file).with_context(|| format!("cannot use {}", file.display())));
-        let common = common.transpose()?.unwrap_or_default();
-        let Some(file) = &self.csv else { return Ok(vec![self.unit(Default::default(), &common)?]) };
-        let units = Table::read_some(file, COLUMNS, 3).and_then(|table| {
-            let unit =
-                |row: tables::Row<8>| self.unit(row.fields, &common).with_context(|| format!("line {}", row.line));
-            table.rows.into_iter().map(unit).collect()
-        });
-        units.with_context(|| format!("cannot use {}", file.display()))
+    fn cards(&self) -> Result<Vec<Card>> {
+        let cannot_use = |file: &Path| format!("cannot use {}", file.display());
+        let common = match &self.settings {
+            Some(file) => {
+                config::read_text(file).and_then(|text| parse_table(&text)).with_context(|| cannot_use(file))?
+            }
+            None => Table::new(),
+        };
+        match &self.csv {
+            Some(file) => self.cards_from(file, &common).with_context(|| cannot_use(file)),
+            None => Ok(vec![self.card(Default::default(), &common)?]),
+        }
+    }
+
+    fn cards_from(&self, file: &Path, common: &Table) -> Result<Vec<Card>> {
+        let rows = tables::read_columns(file, COLUMNS, REQUIRED_COLUMNS)?;
+        rows.into_iter()
+            .map(|row| self.card(row.fields, common).with_context(|| format!("line {}", row.line)))
+            .collect()
     }
 
     fn folder(&self, unit: &NewUnit) -> PathBuf {
@@ -142,69 +155,51 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    unit::config::check_address(&args.hub).context("--hub")?;
-    let (units, tables): (Vec<_>, Vec<_>) = args.units()?.into_iter().unzip();
-    let (folders, mut seen): (Vec<_>, _) =
-        (units.iter().map(|unit| args.folder(unit)).collect(), std::collections::HashSet::new());
+    config::check_address(&args.hub).context("--hub")?;
+    let cards = args.cards()?;
     // A token is given only once, so everything that could stop it being written down is tried first.
-    for (folder, unit) in folders.iter().zip(&units) {
-        ensure!(
-            seen.insert(folder.to_string_lossy().to_lowercase()),
-            "{} has two units named like {}",
-            unit.farm,
-            unit.name
-        );
-        let has_token = std::fs::read_to_string(folder.join(FILE_NAME))
-            .is_ok_and(|text| text.lines().any(|line| line.starts_with("token")));
-        ensure!(
-            args.renew || !has_token,
-            "{} already sets a unit up; give --renew to replace it",
-            folder.join(FILE_NAME).display()
-        );
-    }
-    for folder in &folders {
-        std::fs::create_dir_all(folder)
-            .and_then(|()| tempfile::tempfile_in(folder))
-            .with_context(|| format!("cannot write to {}", folder.display()))?;
-    }
+    prepare_folders(&cards, args.renew)?;
     let authority = args.ca_file.as_deref().map(super::release::read).transpose()?;
-    let password =
-        std::env::var(PASSWORD).or_else(|_| rpassword::prompt_password(format!("{}'s password: ", args.admin)));
-    let password = password.with_context(|| format!("cannot ask for the password; set {PASSWORD}"))?;
-
-    let (runtime, hub) = (
-        tokio::runtime::Runtime::new()?,
-        config::Hub { ca_file: args.ca_file, ..config::Hub::new(args.hub, "none".into()) },
-    );
-    let request = serde_json::to_vec(&Enrolment { admin: args.admin, password, renew: args.renew, units })?;
-    let answer = Https::new(&hub, jiff::Timestamp::now(), runtime.handle().clone())?.send(
-        reqwest::Method::POST,
-        "enrol",
-        request,
-    )?;
-    let tokens: Vec<String> = serde_json::from_slice(&answer).context("that is not an orchardcam hub")?;
-    for ((folder, mut table), token) in folders.iter().zip(tables).zip(tokens) {
-        set(&mut table, "hub", "token", token);
-        write_with_mode(&folder.join(FILE_NAME), commented(table).as_bytes(), 0o600)?;
-        authority.iter().try_for_each(|pem| unit::folder::write_whole(&folder.join(CA_NAME), pem))?;
-        println!("{}", folder.join(FILE_NAME).display());
+    let (units, files): (Vec<_>, Vec<_>) =
+        cards.into_iter().map(|card| (card.unit, (card.folder, card.settings))).unzip();
+    for ((folder, mut settings), token) in files.into_iter().zip(enrol(args, units)?) {
+        let file = folder.join(FILE_NAME);
+        set(&mut settings, "hub", "token", token);
+        write_with_mode(&file, commented(settings).as_bytes(), 0o600)?;
+        if let Some(pem) = &authority {
+            write_whole(&folder.join(CA_NAME), pem)?;
+        }
+        println!("{}", file.display());
     }
     Ok(())
 }
 
-pub(super) fn commented(mut table: toml::Table) -> String {
-    let mut text = String::from(
-        "# orchardcam's set-up. Lines that start with # are not read. Keep the straight quotes.\n\
-         # The unit reads this at every start, and says in orchardcam-result.txt whether it is sound.\n\
-         # It moves the token, PIN and password off this partition and leaves stars.\n\
-         # Type over the stars to change one.\n",
-    );
-    for (name, explanation, example) in SECTIONS {
-        let section = match table.remove(name) {
-            Some(section) => toml::Table::from_iter([(name.to_owned(), section)]).to_string(),
-            None => format!("[{name}]\n{example}").lines().map(|line| format!("# {line}\n")).collect(),
-        };
-        text += &format!("\n# {explanation}\n{section}");
+fn prepare_folders(cards: &[Card], renew: bool) -> Result<()> {
+    let mut seen = HashSet::new();
+    for Card { unit, folder, .. } in cards {
+        let is_first = seen.insert(folder.to_string_lossy().to_lowercase());
+        ensure!(is_first, "{} has two units named like {}", unit.farm, unit.name);
+        let file = folder.join(FILE_NAME);
+        let has_token =
+            std::fs::read_to_string(&file).is_ok_and(|text| text.lines().any(|line| line.starts_with("token")));
+        ensure!(renew || !has_token, "{} already sets a unit up; give --renew to replace it", file.display());
     }
-    format!("{text}\n{table}").replace('\n', "\r\n")
+    for Card { folder, .. } in cards {
+        let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        trial.with_context(|| format!("cannot write to {}", folder.display()))?;
+    }
+    Ok(())
+}
+
+/// Returns each unit's token.
+fn enrol(args: Args, units: Vec<NewUnit>) -> Result<Vec<String>> {
+    let password =
+        std::env::var(PASSWORD).or_else(|_| rpassword::prompt_password(format!("{}'s password: ", args.admin)));
+    let password = password.with_context(|| format!("cannot ask for the password; set {PASSWORD}"))?;
+    let request = serde_json::to_vec(&Enrolment { admin: args.admin, password, renew: args.renew, units })?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let hub = config::Hub { ca_file: args.ca_file, ..config::Hub::new(args.hub, "none".into()) };
+    let mut link = Https::new(&hub, jiff::Timestamp::now(), runtime.handle().clone())?;
+    let answer = link.send(reqwest::Method::POST, "enrol", request)?;
+    serde_json::from_slice(&answer).context("that is not an orchardcam hub")
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use unit::config::{Config, DEFAULT_PATH};
 use unit::daemon::{Unit, World};
+use unit::doctor_line::{self, Question};
 use unit::folder::Folder;
 use unit::machine::Machine;
 use unit::update::Updates;
@@ -24,6 +25,12 @@ pub struct Args {
     check: bool,
 }
 
+/// What ends a wait between steps early.
+enum Interruption {
+    Stop,
+    Doctor(Question),
+}
+
 pub fn run(args: Args) -> Result<()> {
     let config = Config::read(&args.config)?;
     vision::Model::check_name(&config.analysis.model)?;
@@ -34,31 +41,51 @@ pub fn run(args: Args) -> Result<()> {
     let (folder, _lock) = Folder::claim(config.data())?;
     let mut updates = Updates::of(&folder);
     // A full disk must not stop the unit from starting: it is what frees space.
-    updates.hand_over().unwrap_or_else(|error| tracing::error!("{error:#}"));
+    if let Err(error) = updates.hand_over() {
+        tracing::error!("{error:#}");
+    }
     let config = updates.applied_to(config)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(async {
-        let stop = stop_signal()?;
-        let (machine, (wake, woken)) = (Machine::new(&config, runtime.handle().clone()), mpsc::channel());
-        let stopping = machine.stopping.clone();
-        let mut worker = tokio::task::spawn_blocking(move || work(&config, &folder, machine, &woken));
-        tokio::select! {
-            ended = &mut worker => return ended?,
-            () = stop => {}
-        }
-        sd_notify::notify(&[NotifyState::Stopping]).ok();
-        stopping.store(true, Ordering::Relaxed);
-        wake.send(()).ok();
-        let ended = tokio::time::timeout(STOP_GRACE, worker).await;
-        tracing::info!("stopped");
-        ended.unwrap_or(Ok(Ok(())))?
-    });
+    let outcome = runtime.block_on(supervise(config, folder));
     runtime.shutdown_background();
     outcome
 }
 
+/// Leaves the work to a thread of its own, and listens for what should interrupt it.
+async fn supervise(config: Config, folder: Folder) -> Result<()> {
+    let stop = stop_signal()?;
+    let machine = Machine::new(&config, tokio::runtime::Handle::current());
+    let stopping = machine.stopping.clone();
+    let (interrupt, interruptions) = mpsc::channel();
+    tokio::spawn(pass_questions_on(folder.clone(), interrupt.clone()));
+    let mut worker = tokio::task::spawn_blocking(move || work(&config, &folder, machine, &interruptions));
+    tokio::select! {
+        ended = &mut worker => return ended?,
+        () = stop => {}
+    }
+    sd_notify::notify(&[NotifyState::Stopping]).ok();
+    stopping.store(true, Ordering::Relaxed);
+    interrupt.send(Interruption::Stop).ok();
+    let ended = tokio::time::timeout(STOP_GRACE, worker).await;
+    tracing::info!("stopped");
+    match ended {
+        Ok(outcome) => outcome?,
+        Err(_still_busy) => Ok(()),
+    }
+}
+
+async fn pass_questions_on(folder: Folder, interrupt: mpsc::Sender<Interruption>) {
+    let pass_on = move |question| {
+        interrupt.send(Interruption::Doctor(question)).ok();
+    };
+    if let Err(error) = doctor_line::listen(folder.path(), pass_on).await {
+        tracing::warn!("doctor cannot reach this daemon: {error}");
+    }
+}
+
 pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -68,23 +95,34 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
 }
 
 /// The watchdog is fed from this thread alone, so it starves when the work hangs.
-fn work(config: &Config, folder: &Folder, mut machine: Machine, woken: &mpsc::Receiver<()>) -> Result<()> {
-    let longest_nap = sd_notify::watchdog_enabled().map_or(Duration::MAX, |limit| limit / 2);
+fn work(
+    config: &Config,
+    folder: &Folder,
+    mut machine: Machine,
+    interruptions: &mpsc::Receiver<Interruption>,
+) -> Result<()> {
+    let longest_wait = sd_notify::watchdog_enabled().map_or(Duration::MAX, |limit| limit / 2);
     let mut unit = Unit::start(config, folder, &mut machine)?;
     sd_notify::notify(&[NotifyState::Ready]).ok();
     tracing::info!("running, with data in {}", folder.path().display());
     while machine.progress() {
-        match unit.step(&mut machine) {
-            Ok(_) if unit.must_restart => {
-                tracing::info!("ending, to be started again for an update");
-                break;
-            }
-            Ok(seconds) => drop(woken.recv_timeout(Duration::from_secs(seconds as u64).min(longest_nap))),
+        let wait = match unit.step(&mut machine) {
+            Ok(wait) => wait.unsigned_abs().min(longest_wait),
             Err(damage) => {
-                tracing::error!("{damage:#}");
+                tracing::error!("{damage}");
                 drop(unit);
                 unit = Unit::start(config, folder, &mut machine)?;
+                continue;
             }
+        };
+        if unit.must_restart {
+            tracing::info!("ending, to be started again for an update");
+            break;
+        }
+        if let Ok(Interruption::Doctor(question)) = interruptions.recv_timeout(wait)
+            && let Err(error) = question.answer(&unit.check_up(&mut machine))
+        {
+            tracing::warn!("doctor did not wait for its check-up: {error}");
         }
     }
     Ok(())

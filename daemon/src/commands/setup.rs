@@ -12,6 +12,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    unit::setup::system::apply(&args.boot, &args.root)?.iter().for_each(|mistake| tracing::warn!("{mistake}"));
+    for mistake in unit::setup::system::apply(&args.boot, &args.root)? {
+        tracing::warn!("{mistake}");
+    }
     Ok(())
 }

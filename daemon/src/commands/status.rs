@@ -1,6 +1,11 @@
 use anyhow::Result;
+use growth::track::Flaw;
+use jiff::tz::TimeZone;
+use serde::Serialize;
 use std::path::PathBuf;
+use store::{Health, Photo, Store};
 use unit::config::{Config, DEFAULT_PATH};
+use unit::custody::{self, Kept};
 use unit::folder::Folder;
 use unit::upload::Progress;
 
@@ -16,43 +21,83 @@ pub struct Args {
     json: bool,
 }
 
+/// Its fields are the keys of `--json`.
+#[derive(Serialize)]
+struct Status {
+    photos: u32,
+    last_photo: Option<LastPhoto>,
+    changes_to_upload: u32,
+    month_bytes: u64,
+    health: Option<Health>,
+    /// What the card recorded for other units.
+    set_aside: Vec<Kept>,
+}
+
+#[derive(Serialize)]
+struct LastPhoto {
+    image: String,
+    taken_at: String,
+    fruit: usize,
+    left_out: Option<Flaw>,
+    #[serde(skip)]
+    in_words: String,
+}
+
+impl LastPhoto {
+    fn of(photo: Photo) -> Self {
+        Self {
+            in_words: format!("{}, {}", photo.time.zoned().strftime("%Y-%m-%d %H:%M"), super::analyse::summary(&photo)),
+            taken_at: photo.time.rfc3339(),
+            fruit: photo.sightings.len(),
+            left_out: photo.flaw(),
+            image: photo.name,
+        }
+    }
+}
+
+impl Status {
+    fn of(folder: &Folder, store: &Store) -> Result<Self> {
+        let progress = Progress::read(store)?;
+        let photos_to_analyse = folder.waiting().len() as u32;
+        Ok(Self {
+            photos: store.photo_count()?,
+            last_photo: store.last_photo()?.map(LastPhoto::of),
+            changes_to_upload: store.changes_after(progress.sent)?,
+            month_bytes: progress.month_bytes,
+            health: store.health()?.map(|health| Health { photos_to_analyse, ..health }),
+            set_aside: custody::kept(folder),
+        })
+    }
+
+    fn lines(self, zone: &TimeZone) -> Vec<(&'static str, String)> {
+        let megabytes = self.month_bytes as f64 / 1e6;
+        let mut lines = vec![
+            ("Last photo", self.last_photo.map_or("none yet".into(), |photo| photo.in_words)),
+            ("Stored", format!("{} photos", self.photos)),
+            ("To upload", format!("{} changes; {megabytes:.1} MB used this month", self.changes_to_upload)),
+        ];
+        lines.extend(self.set_aside.iter().map(|kept| ("Set aside", kept.to_string())));
+        match self.health {
+            Some(health) => lines.extend(health.lines(zone)),
+            None => lines.push(("Daemon", "has never run here".into())),
+        }
+        lines
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let folder =
-        Folder::at(&args.data.map_or_else(|| Config::read(&args.config).map(|config| config.data().to_owned()), Ok)?);
+    let folder = match &args.data {
+        Some(data) => Folder::at(data),
+        None => Folder::at(Config::read(&args.config)?.data()),
+    };
     let store = folder.store()?;
-    let (last, progress) = (store.last_photo()?, Progress::read(&store)?);
-    let health =
-        store.health()?.map(|health| store::Health { photos_to_analyse: folder.waiting().len() as u32, ..health });
-    let (photos, unsent) = (store.photo_count()?, store.changes_after(progress.sent)?);
+    let status = Status::of(&folder, &store)?;
     if args.json {
-        let last = last.map(|photo| {
-            serde_json::json!({
-                "image": photo.name, "taken_at": photo.time.rfc3339(), "fruit": photo.sightings.len(),
-                "left_out": photo.flaw()
-            })
-        });
-        println!(
-            "{}",
-            serde_json::json!({
-                "photos": photos, "last_photo": last, "changes_to_upload": unsent, "month_bytes": progress.month_bytes,
-                "health": health
-            })
-        );
+        println!("{}", serde_json::to_string(&status)?);
         return Ok(());
     }
-    let mut lines = vec![
-        (
-            "Last photo",
-            last.map_or("none yet".into(), |photo| {
-                format!("{}, {}", photo.time.zoned().strftime("%Y-%m-%d %H:%M"), super::analyse::summary(&photo))
-            }),
-        ),
-        ("Stored", format!("{photos} photos")),
-        ("To upload", format!("{unsent} changes; {:.1} MB used this month", progress.month_bytes as f64 / 1e6)),
-    ];
-    lines.extend(health.map_or(vec![("Daemon", "has never run here".into())], |health| {
-        health.lines(&store.profile().unwrap_or_default().zone())
-    }));
-    lines.iter().for_each(|(name, value)| println!("{name:<12} {value}"));
+    for (name, value) in status.lines(&store.profile().unwrap_or_default().zone()) {
+        println!("{name:<12} {value}");
+    }
     Ok(())
 }

@@ -78,7 +78,7 @@ proptest! {
     #[test]
     fn any_setup_file_leaves_settings_that_run(edits in edits()) {
         let text = text(SETUP, &edits);
-        let reading = Reading::of(&text, &toml::Table::new());
+        let reading = Reading::of(&text, &Default::default());
         prop_assert!(reading.secrets.iter().all(|place| text.get(place.clone()).is_some()));
         let config = Config::from_table(Setup::checked(reading.table).unwrap().settings, "".as_ref()).unwrap();
         let now = jiff::Timestamp::from_second(crate::orchard::SPRING).unwrap();

@@ -1,10 +1,10 @@
 //! The unit's logic without a camera or a detector. The real program is tested from tests/ at the root.
 
 mod fuzz;
-mod inputs;
 mod orchard;
 mod replication;
 mod season;
+mod world;
 
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     proptest::test_runner::Config {

@@ -1,108 +1,115 @@
-use super::{Recovery, Unit, World};
-use crate::power::Level;
-use anyhow::{Result, anyhow, ensure};
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+//! Planning and taking photos.
+
+use super::error::Result;
+use super::state::Unit;
+use super::world::{Recovery, World};
+use crate::config::Level;
+use crate::folder::{file_name, nir_path};
+use anyhow::anyhow;
+use jiff::SignedDuration;
+use measure::Uptime;
 use std::path::Path;
 
 const ATTEMPTS: [Recovery; 4] = [Recovery::None, Recovery::None, Recovery::Reset, Recovery::PowerCycle];
-const LOW_BATTERY_INTERVAL: i64 = 5 * 3600;
-const STAMP: &str = "%Y%m%dT%H%M%SZ";
-
-/// A photo's file name holds all that is known of its time, so no second file can get out of step with it.
-pub struct ShotName {
-    pub at: Timestamp,
-    pub boot: String,
-    pub uptime: i64,
-    /// Whether the clock was trusted.
-    pub dated: bool,
-}
-
-impl ShotName {
-    fn file_name(&self) -> String {
-        format!(
-            "{}_{}_{}{}.jpg",
-            self.at.strftime(STAMP),
-            self.boot,
-            self.uptime,
-            if self.dated { "" } else { "_undated" }
-        )
-    }
-
-    pub fn parse(name: &str) -> Option<Self> {
-        let mut parts = name.strip_suffix(".jpg")?.split('_');
-        let at = TimeZone::UTC.to_timestamp(DateTime::strptime(STAMP, parts.next()?).ok()?).ok()?;
-        Some(Self {
-            at,
-            boot: parts.next()?.to_owned(),
-            uptime: parts.next()?.parse::<u32>().ok()?.into(),
-            dated: match parts.collect::<Vec<_>>()[..] {
-                [] => true,
-                ["undated"] => false,
-                _ => return None,
-            },
-        })
-    }
-}
+/// Two or three photos a day, which still give each day its size.
+const LOW_BATTERY_INTERVAL: SignedDuration = SignedDuration::from_hours(5);
+/// After a start without the time, this is long enough to ask the network for it.
+const FIRST_BLIND_SHOT: SignedDuration = SignedDuration::from_mins(5);
 
 impl Unit {
+    /// The first moment from `now` on at which the battery allows a photo.
+    fn earliest_shot(&self, now: Uptime) -> Option<Uptime> {
+        match (self.level, self.agenda.last_shot) {
+            (Level::Halt, _) => None,
+            (Level::FewPhotos, Some(last)) => Some(now.max(last + LOW_BATTERY_INTERVAL)),
+            _ => Some(now),
+        }
+    }
+
     pub(super) fn plan_shot(&mut self, world: &mut dyn World) {
-        let (schedule, now) = (&self.config.schedule, world.uptime());
-        self.next_shot = match self.clock.is_trusted() {
-            true => schedule
-                .next_after(self.now(world), &self.config.zone(), &self.config.place)
-                .map(|at| self.clock.uptime_at(at)),
-            // Without the time of day, shoot round the clock; the dark ones are marked and cost little.
-            false => Some(self.last_shot.map_or(now + schedule.interval().min(300), |_| now + schedule.interval())),
+        self.agenda.next_shot = self.next_shot_after(world.uptime());
+    }
+
+    /// As `plan_shot`, but a photo that is already due is still taken.
+    pub(super) fn replan_shot(&mut self, world: &mut dyn World) {
+        if self.agenda.next_shot.is_none_or(|due| due > world.uptime()) {
+            self.plan_shot(world);
+        }
+    }
+
+    fn next_shot_after(&self, now: Uptime) -> Option<Uptime> {
+        let schedule = &self.config.schedule;
+        let earliest = self.earliest_shot(now)?;
+        if self.clock.is_trusted() {
+            let next = schedule.next_after(self.clock.at(earliest), &self.config.zone(), &self.config.place)?;
+            return Some(self.clock.uptime_at(next));
+        }
+        // Without the time of day, shoot round the clock; the dark ones are marked and cost little.
+        let wait = match self.agenda.last_shot {
+            Some(_) => schedule.interval(),
+            None => schedule.interval().min(FIRST_BLIND_SHOT),
         };
+        Some(earliest.max(now + wait))
     }
 
     /// Returns whether there is room for another photo.
     pub(super) fn make_room(&mut self, world: &mut dyn World) -> Result<bool> {
-        let (storage, free) = (&self.config.storage, world.free_bytes(&self.folder)?);
-        Ok(self.folder.make_room(
-            (storage.originals_gb * 1e9) as u64,
-            (u64::from(storage.keep_free_mb) * 1_000_000).saturating_sub(free),
-        )?)
-    }
-
-    /// Returns its warnings. Leaves move, so one quick retry is all that is worth making.
-    fn shoot_nir(&self, world: &mut dyn World, colour: &Path) -> Vec<String> {
-        let Some(camera) = &self.config.nir_camera else { return Vec::new() };
-        let jpeg = crate::folder::nir_path(colour);
-        let mut attempt = |recovery| world.shoot(camera, recovery, &jpeg, &self.folder.originals());
-        let outcome =
-            attempt(Recovery::None).or_else(|error| if jpeg.exists() { Err(error) } else { attempt(Recovery::Reset) });
-        outcome.unwrap_or_else(|error| vec![format!("near-infrared camera: {error:#}; going on in colour")])
+        let storage = &self.config.storage;
+        let shortfall = storage.keep_free_bytes().saturating_sub(world.free_bytes(&self.folder)?);
+        Ok(self.folder.make_room(storage.originals_bytes(), shortfall)?)
     }
 
     pub(super) fn shoot(&mut self, world: &mut dyn World) -> Result<()> {
         let now = world.uptime();
-        let too_soon = self.last_shot.is_some_and(|last| now - last < LOW_BATTERY_INTERVAL);
-        if self.level == Level::Halt || (self.level == Level::FewPhotos && too_soon) {
+        // The battery may have fallen since the photo was planned.
+        if self.earliest_shot(now) != Some(now) {
             return Ok(());
         }
-        self.last_shot = Some(now);
-        ensure!(self.make_room(world)?, "the disk is full and nothing more can be deleted, so no photo was taken");
-        let mut outcome = Err(anyhow!("stopped before the photo"));
+        self.agenda.last_shot = Some(now);
+        if !self.make_room(world)? {
+            return Err(anyhow!("the disk is full and nothing more can be deleted, so no photo was taken").into());
+        }
+        let taken = self.fire(world);
+        let rested = world.rest_camera();
+        for warning in taken.map_err(|error| error.context("no photo"))? {
+            self.fault(world, warning);
+        }
+        Ok(rested?)
+    }
+
+    /// Tries ever stronger cures until there is a photo. Returns its warnings.
+    fn fire(&self, world: &mut dyn World) -> anyhow::Result<Vec<String>> {
+        let mut failure = anyhow!("stopped before the photo");
         for recovery in ATTEMPTS {
             if !world.progress() {
                 break;
             }
             let jpeg = self.folder.inbox().join(self.clock.name_shot(world.uptime()).file_name());
-            outcome = world.shoot(&self.config.camera, recovery, &jpeg, &self.folder.originals());
-            // The helper may hang or fail after the photo is safe.
-            match &outcome {
-                Err(error) if !jpeg.exists() => tracing::warn!("camera: {error:#}"),
-                _ => {
-                    tracing::info!("took {}", crate::folder::file_name(&jpeg));
-                    let warnings = outcome.unwrap_or_else(|error| vec![format!("{error:#}")]);
-                    outcome = Ok([warnings, self.shoot_nir(world, &jpeg)].concat());
-                    break;
+            let mut warnings = match world.shoot(&self.config.camera, recovery, &jpeg, &self.folder.originals()) {
+                Ok(warnings) => warnings,
+                // The helper may hang or fail after the photo is safe.
+                Err(error) if jpeg.exists() => vec![format!("{error:#}")],
+                Err(error) => {
+                    tracing::warn!("camera: {error:#}");
+                    failure = error;
+                    continue;
                 }
-            }
+            };
+            tracing::info!("took {}", file_name(&jpeg));
+            warnings.extend(self.fire_nir(world, &jpeg));
+            return Ok(warnings);
         }
-        let rested = world.rest_camera();
-        outcome.map_err(|error| error.context("no photo"))?.into_iter().for_each(|warning| self.fault(world, warning));
-        rested
+        Err(failure)
+    }
+
+    /// Returns its warnings. Leaves move, so one quick retry is all that is worth making.
+    fn fire_nir(&self, world: &mut dyn World, colour: &Path) -> Vec<String> {
+        let Some(camera) = &self.config.nir_camera else { return Vec::new() };
+        let jpeg = nir_path(colour);
+        let mut outcome = world.shoot(camera, Recovery::None, &jpeg, &self.folder.originals());
+        if outcome.is_err() && !jpeg.exists() {
+            outcome = world.shoot(camera, Recovery::Reset, &jpeg, &self.folder.originals());
+        }
+        outcome.unwrap_or_else(|error| vec![format!("near-infrared camera: {error:#}; going on in colour")])
     }
 }

@@ -9,6 +9,7 @@ pub mod release;
 use crate::config::Config;
 use crate::folder::{Folder, file_name, write_whole};
 use anyhow::{Context, Result, ensure};
+use measure::Digest;
 use release::{MODEL, PROGRAMS, Release};
 use serde::{Deserialize, Serialize};
 use std::fs;
@@ -72,7 +73,8 @@ impl Updates {
         while std::env::var_os(HANDED_OVER).is_none() && self.running().is_some() {
             self.change(|state| {
                 if state.package != VERSION {
-                    (state.current, state.trial) = (None, None);
+                    state.current = None;
+                    state.trial = None;
                 } else if state.trial.is_some() && state.starts >= STARTS_ON_TRIAL {
                     state.rolled_back = state.trial.take();
                 }
@@ -90,7 +92,7 @@ impl Updates {
     /// The settings, with the running release's model if it has one.
     pub fn applied_to(&self, config: Config) -> Result<Config> {
         match self.file(MODEL) {
-            Some(model) => config.with_model(&model),
+            Some(model) => Ok(config.with_model(&model)?),
             None => Ok(config),
         }
     }
@@ -122,12 +124,14 @@ impl Updates {
     }
 
     /// Deletes everything but the release in use and the download named `wanted`.
-    pub fn tidy(&self, wanted: &str) -> Result<()> {
-        let kept = [self.state.current, self.state.trial].map(|serial| serial.map(|serial| serial.to_string()));
+    pub fn tidy(&self, wanted: Option<Digest>) -> Result<()> {
+        let releases = [self.state.current, self.state.trial].into_iter().flatten();
+        let mut kept: Vec<String> = releases.map(|serial| serial.to_string()).collect();
+        kept.push(STATE.into());
+        kept.extend(wanted.map(|digest| digest.to_string()));
         for entry in fs::read_dir(&self.folder)? {
             let path = entry?.path();
-            let name = file_name(&path);
-            if name != STATE && name != wanted && !kept.contains(&Some(name)) {
+            if !kept.contains(&file_name(&path)) {
                 if path.is_dir() { fs::remove_dir_all(path)? } else { fs::remove_file(path)? }
             }
         }
@@ -159,7 +163,9 @@ impl Updates {
         rustix::fs::syncfs(fs::File::open(&self.folder)?)?;
         let is_packaged = std::env::var_os(HANDED_OVER).is_none();
         self.change(|state| {
-            (state.trial, state.starts, state.newest_serial) = (Some(serial), 0, serial);
+            state.trial = Some(serial);
+            state.starts = 0;
+            state.newest_serial = serial;
             if is_packaged {
                 state.package = VERSION.into();
             }

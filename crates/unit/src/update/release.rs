@@ -1,5 +1,6 @@
 //! An update file: an Ed25519 signature, then what it signs: a format line and the packed release.
 
+use crate::config::key_bytes;
 use anyhow::{Context, Result, anyhow, ensure};
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use serde::{Deserialize, Serialize};
@@ -17,11 +18,7 @@ pub struct Release {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-fn key_bytes(text: &str) -> Result<Vec<u8>> {
-    hex::decode(text.trim()).ok().filter(|bytes| bytes.len() == 32).context("a key is 64 hexadecimal digits")
-}
-
-pub fn public_key(text: &str) -> Result<UnparsedPublicKey<Vec<u8>>> {
+fn public_key(text: &str) -> Result<UnparsedPublicKey<[u8; 32]>> {
     Ok(UnparsedPublicKey::new(&ED25519, key_bytes(text)?))
 }
 
