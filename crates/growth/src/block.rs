@@ -1,6 +1,6 @@
 use crate::DIAMETER_MM;
 use jiff::civil::Date;
-use measure::Mm;
+use measure::{Mm, Px};
 use serde::{Deserialize, Serialize};
 
 /// What is known of the trees in view: the `[block]` settings.
@@ -62,8 +62,8 @@ impl From<Crop> for String {
 impl Crop {
     /// What a caliper would read. An apple is round, so its area gives the steadiest figure;
     /// other fruit is measured across its long axis.
-    pub fn diameter(&self, radius: f32, width: f32) -> f32 {
-        if *self == Self::Apple { 2.0 * radius } else { width }
+    pub fn diameter(&self, radius: Px, width: Px) -> Px {
+        if *self == Self::Apple { radius * 2.0 } else { width }
     }
 }
 

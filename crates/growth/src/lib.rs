@@ -4,14 +4,18 @@
 mod block;
 pub mod calendar;
 pub mod classes;
+mod figure;
 pub mod forecast;
 pub mod measuring;
+mod model;
 mod notes;
 pub mod season;
 pub mod stats;
 pub mod track;
+pub mod verdict;
 
 pub use block::{Block, Crop, Units};
+pub use figure::Figure;
 pub use notes::{BadNote, Correction, DIAMETER_MM, Note, REMARK_CHARACTERS, Spot, Work, check_diameter, withdrawals};
 
 /// The class of a sighting that is a ball, hung for scale.

@@ -2,9 +2,17 @@
 
 /// The middle value, or the mean of the middle two.
 pub fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
+    quantile(values, 0.5)
+}
+
+/// The value that this share of the way from the least to the greatest has; linear between neighbours.
+pub fn quantile(values: impl IntoIterator<Item = f32>, share: f32) -> Option<f32> {
     let mut values: Vec<f32> = values.into_iter().collect();
     values.sort_by(f32::total_cmp);
-    Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
+    let place = share * values.len().checked_sub(1)? as f32;
+    let below = values[place.floor() as usize];
+    let above = values[place.ceil() as usize];
+    Some(below + place.fract() * (above - below))
 }
 
 pub fn mean(values: impl IntoIterator<Item = f32>) -> Option<f32> {
@@ -74,12 +82,13 @@ impl Line {
 }
 
 /// Linear between the points, which are sorted by x, and level beyond them.
-pub fn interpolate(points: &[(f32, f32)], x: f32) -> f32 {
+pub fn interpolate<T: nalgebra::RealField + Copy>(points: &[(T, T)], x: T) -> T {
     match points.partition_point(|point| point.0 < x) {
         0 => points[0].1,
         index if index == points.len() => points[index - 1].1,
         index => {
-            let ((x0, y0), (x1, y1)) = (points[index - 1], points[index]);
+            let (x0, y0) = points[index - 1];
+            let (x1, y1) = points[index];
             y0 + (y1 - y0) * (x - x0) / (x1 - x0)
         }
     }

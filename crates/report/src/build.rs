@@ -1,172 +1,122 @@
-use crate::{FruitRow, Report, Sheet, Shown, Verdict, warnings};
+//! Fills a report from what `growth` worked out.
+
+use crate::{Assumed, FruitRow, Report, SetAsideRow, Sheet, Shown, sentence, warnings};
 use anyhow::Result;
-use growth::forecast::{Question, forecast, normal_apple_mm};
-use growth::season::{Fate, Season};
-use growth::stats::Z90;
-use growth::{Block, Crop, Note, Units, classes};
-use jiff::civil::{Date, date};
-use measure::{Day, FruitId, SeasonId};
-use std::collections::HashMap;
+use growth::calendar::{Carried, Phase};
+use growth::forecast::NoForecast;
+use growth::season::{Fate, Fruit, Harvest, Season, SetAside, TreeDay};
+use growth::{Block, Units, classes};
+use jiff::civil::Date;
+use measure::{Day, Mm, SeasonId};
 use store::{PictureKind, Store};
 
-/// A forecast within this share of the target is on it: about half a size class.
-const ON_TARGET: f32 = 0.03;
 const SHEETS_SHOWN: usize = 8;
-/// Without a harvest date, apples are forecast this long after bloom: mid-October or mid-April.
-const USUAL_DAYS_TO_HARVEST: i32 = 168;
-
-/// The block's settings with the grower's plan laid over them, for the season that began on `first_day`.
-pub fn block_for(store: &Store, first_day: Day) -> Result<Block> {
-    let mut block = store.profile()?.block;
-    for stored in store.notes()? {
-        // A plan made for a later season must not rewrite this one's reports.
-        if let Note::Plan { date, target_mm, bloom, harvest, .. } = stored.note
-            && Day::of(date) < first_day + 270
-        {
-            (block.target_mm, block.bloom, block.harvest) =
-                (target_mm.or(block.target_mm), bloom.or(block.bloom), harvest.or(block.harvest));
-        }
-    }
-    Ok(block)
-}
 
 fn dated(points: impl IntoIterator<Item = (Day, f32)>) -> Vec<(Date, f32)> {
     points.into_iter().map(|(day, value)| (day.date(), value)).collect()
+}
+
+fn dated_mm(points: &[(Day, Mm)]) -> Vec<(Date, f32)> {
+    dated(points.iter().map(|&(day, mm)| (day, mm.0)))
+}
+
+/// In the report's unit: millimetres if there are any, and otherwise pixels.
+fn diameter(tree: &TreeDay) -> f32 {
+    tree.diameter.map_or(tree.px.0, |diameter| diameter.value.0)
 }
 
 impl Report {
     /// The report as it stood on `date`. `fallback_title` names a block that has no name of its own.
     pub fn new(store: &Store, date: Date, units: Option<Units>, fallback_title: &str) -> Result<Self> {
         store.snapshot(|| {
-            let (profile, day) = (store.profile()?, Day::of(date));
+            let profile = store.profile()?;
+            let calendar = store.calendar()?;
+            let day = Day::of(date);
             let title = if profile.block.name.is_empty() { fallback_title } else { &profile.block.name };
             let mut report = Self {
                 title: title.to_owned(),
                 variety: profile.block.variety.clone(),
                 date,
                 simulated: profile.simulated,
+                no_forecast: Some(sentence(&NoForecast::NoFruit.to_string())),
                 ..Self::default()
             };
             report.summary.units = units.unwrap_or(profile.block.units);
-            let season = match store.last_usable_photo(day)?.and_then(|photo| photo.links) {
-                Some(links) => Some(report.describe_season(store, links.season)?),
-                None => None,
-            };
-            if report.summary.diameter.is_none() {
-                report.no_forecast = Some("No fruit has been measured yet.".into());
+            match calendar.phase(day) {
+                Phase::InSeason(span) => {
+                    let season = store.season_in(&calendar, span, day)?;
+                    report.describe(&season, calendar.plan(span).carried);
+                    report.season = Some(season);
+                    report.add_pictures(store, span.id, span.first..=day)?;
+                }
+                Phase::Between { last: Some(span) } => {
+                    report.summary.between_seasons = true;
+                    report.no_forecast = Some(crate::words::between_seasons(span.last.date()));
+                }
+                Phase::Between { last: None } => {}
             }
-            report.summary.warnings = warnings::all(&report, season.as_ref(), store)?;
+            report.summary.warnings = warnings::all(&report, store)?;
             Ok(report)
         })
     }
 
-    fn describe_season(&mut self, store: &Store, number: SeasonId) -> Result<Season> {
-        let record = store.season_record(number, Day::of(self.date))?;
-        let (first, last) = (record.days[0].day, record.days[record.days.len() - 1].day);
-        let block = Block { units: self.summary.units, ..block_for(store, first)? };
-        let mut season = Season::new(&record, &block);
-        // A caliper reading from after the report's day gives the scale through the sizes of its own day.
-        if let Some(measured_on) = record.last_caliper_day().filter(|&day| day > last) {
-            season.scale = Season::new(&store.season_record(number, measured_on)?, &block).scale;
-        }
-        let curve = season.block_curve();
-
+    fn describe(&mut self, season: &Season, carried: Carried) {
         let summary = &mut self.summary;
-        (summary.calibrated, summary.target_mm, summary.measured_on) =
-            (season.scale.is_some(), block.target_mm.map(|mm| mm.0), Some(last.date()));
-        if let Some(&(day, diameter)) = curve.last() {
-            let rate = season.growth_rate(day, 7);
-            (summary.measured_on, summary.diameter, summary.growth_per_day) =
-                (Some(day.date()), Some(diameter), rate.map(|rate| rate * diameter));
-            self.growth_percent_per_day = rate.map(|rate| 100.0 * rate);
-            self.diameter_doubt = season.scale.as_ref().map(|scale| Z90 * scale.common_doubt * diameter);
+        summary.calibrated = season.is_calibrated();
+        summary.target_mm = season.block.target_mm.map(|target| target.0);
+        summary.fruit_count = season.counted().count();
+        summary.judgement = season.judgement();
+        summary.verdict = summary.judgement.and_then(|judgement| judgement.verdict());
+        if let Some(today) = season.today() {
+            self.describe_today(today);
         }
-        summary.fruit_count = season.crop().len();
-        self.measured_fruit = season.scale.as_ref().map_or(0, |scale| scale.measured_fruit());
-        (self.curve, self.redness) = (dated(curve), dated(season.redness.iter().copied()));
-        let row = |fruit: &growth::season::FruitHistory| {
-            let last_seen = fruit.points[fruit.points.len() - 1].0;
-            let diameter = season.factor(fruit.number) * season.diameter_px(fruit, last_seen);
-            let diameter_doubt = season.scale.as_ref().map(|scale| Z90 * scale.doubt(fruit.number) * diameter);
-            FruitRow {
-                number: fruit.number,
-                class: fruit.class.clone(),
-                status: fruit.fate,
-                last_seen: last_seen.date(),
-                diameter,
-                diameter_doubt,
-                forecast: None,
-                readings: season.readings(fruit),
-            }
-        };
-        let listed = season
-            .fruit
-            .iter()
-            .filter(|fruit| fruit.fate != Fate::Glimpsed || fruit.points[fruit.points.len() - 1].0 == last);
-        self.fruit = listed.map(row).collect();
 
-        match self.summary.diameter.filter(|_| self.summary.calibrated) {
-            Some(mm) => {
-                self.look_ahead(&season, &block, first..=last, mm, last_year(store, &block, number, first, last)?)
-            }
-            None => self.no_forecast = Some("A forecast needs millimetres: measure a few fruit with a caliper.".into()),
+        self.curve = dated(season.days.iter().map(|tree| (tree.day, diameter(tree))));
+        self.last_year = dated_mm(&season.last_year);
+        self.redness = dated(season.redness.iter().copied());
+        self.blush = dated(season.blush.iter().copied());
+        self.measured_fruit = season.fruit.iter().filter(|fruit| fruit.measured).count();
+        self.balls = season.balls;
+        self.set_aside = season.set_aside.iter().map(set_aside_row).collect();
+        let is_listed =
+            |fruit: &&Fruit| fruit.fate != Fate::Glimpsed || Some(fruit.last_seen.date()) >= self.summary.measured_on;
+        self.fruit = season.fruit.iter().filter(is_listed).map(|fruit| fruit_row(season, fruit)).collect();
+
+        let assumed =
+            [(carried.target, Assumed::Target), (carried.bloom, Assumed::Bloom), (carried.harvest, Assumed::Harvest)];
+        self.carried_over = assumed.into_iter().filter_map(|(is_carried, what)| is_carried.then_some(what)).collect();
+        self.harvest = season.block.harvest.filter(|_| season.is_calibrated());
+        self.harvest_assumed = carried.harvest;
+        match &season.harvest {
+            Ok(harvest) => self.describe_harvest(season, harvest),
+            Err(reason) => self.no_forecast = Some(sentence(&reason.to_string())),
         }
-        self.add_pictures(store, number, first..=Day::of(self.date))?;
-        Ok(season)
     }
 
-    fn look_ahead(
-        &mut self,
-        season: &Season,
-        block: &Block,
-        days: std::ops::RangeInclusive<Day>,
-        mm: f32,
-        last_year: Vec<(Day, f32)>,
-    ) {
-        let (first, last) = (*days.start(), *days.end());
-        self.last_year = dated(last_year.iter().map(|&(day, mm)| (day + 365, mm)));
-        let bloom = block.bloom.map(|bloom| (first - 250).anniversary_of(bloom));
-        let usual_harvest = || {
-            (block.crop == Crop::Apple).then(|| bloom.unwrap_or_else(|| likely_bloom(last, mm)) + USUAL_DAYS_TO_HARVEST)
-        };
-        let Some(harvest) = block.harvest.map(|harvest| (first - 30).anniversary_of(harvest)).or_else(usual_harvest)
-        else {
-            self.no_forecast = Some("A forecast needs the harvest date.".into());
-            return;
-        };
-        (self.harvest, self.harvest_assumed) = (Some(harvest.date()), block.harvest.is_none());
+    fn describe_today(&mut self, today: &TreeDay) {
+        let in_pixels = |share: f32| share * today.px.0;
+        let relative = today.relative_growth;
+        self.summary.measured_on = Some(today.day.date());
+        self.summary.diameter = Some(diameter(today));
+        self.diameter_doubt = today.diameter.map(|diameter| diameter.half_range().0);
+        self.summary.growth_per_day =
+            today.growth.map(|growth| growth.value.0).or(relative.map(|share| in_pixels(share.value)));
+        self.growth_per_day_doubt =
+            today.growth.map(|growth| growth.half_range().0).or(relative.map(|share| in_pixels(share.half_range())));
+        self.growth_percent_per_day = relative.map(|share| 100.0 * share.value);
+    }
 
-        let (crop, Some(scale)) = (season.crop(), &season.scale) else { return };
-        let readings: Vec<_> = crop.iter().map(|fruit| season.readings(fruit)).collect();
-        // On or after harvest day, the fruit's size now is the answer.
-        let question = Question {
-            crop: &block.crop,
-            bloom,
-            harvest: harvest.max(last),
-            reference: (!last_year.is_empty()).then_some(&last_year[..]),
-        };
-        let found = match forecast(&readings, &question) {
-            Ok(found) => found,
-            Err(reason) => return self.no_forecast = Some(crate::words::sentence(&reason.to_string())),
-        };
-        let estimates: HashMap<FruitId, _> = crop.iter().map(|fruit| fruit.number).zip(found.fruit).collect();
-        for row in &mut self.fruit {
-            row.forecast =
-                estimates.get(&row.number).copied().flatten().map(|estimate| estimate.widened(scale.doubt(row.number)));
-        }
-        // The curve is steadier than the last few readings, so the forecast starts from it.
-        let joined = mm / found.path[0].1;
-        let estimate = found.block.scaled(joined).widened(scale.common_doubt);
-        self.forecast_curve = dated(found.path.into_iter().map(|(day, mm)| (day, mm * joined)));
-        self.summary.forecast = Some(estimate);
-        self.summary.verdict = block.target_mm.map(|target| match estimate.diameter_mm / target.0 - 1.0 {
-            off if off < -ON_TARGET => Verdict::Under,
-            off if off > ON_TARGET => Verdict::Over,
-            _ => Verdict::On,
-        });
-        if let Some(spread_mm) = scale.size_spread.map(|share| share * estimate.diameter_mm) {
-            self.size_classes = classes::size_classes(block, estimate.diameter_mm, spread_mm);
-            self.harvest_grams = classes::mean_grams(&block.crop, estimate.diameter_mm, spread_mm);
+    fn describe_harvest(&mut self, season: &Season, harvest: &Harvest) {
+        self.no_forecast = None;
+        self.harvest = Some(harvest.day.date());
+        self.harvest_assumed |= harvest.assumed;
+        self.summary.forecast = Some(harvest.mean.into());
+        self.forecast_curve = dated_mm(&harvest.path);
+        if let Some(share) = season.size_spread {
+            let block = Block { units: self.summary.units, ..season.block.clone() };
+            let mean = harvest.mean.value.0;
+            self.size_classes = classes::size_classes(&block, mean, mean * share);
+            self.harvest_grams = classes::mean_grams(&block.crop, mean, mean * share);
         }
     }
 
@@ -191,18 +141,30 @@ impl Report {
     }
 }
 
-/// Last year's block curve in mm; empty if that season is missing or was never calibrated.
-fn last_year(store: &Store, block: &Block, season: SeasonId, first: Day, last: Day) -> Result<Vec<(Day, f32)>> {
-    let Some(earlier) = store.main_season(first - 365..=last - 305)?.filter(|&earlier| earlier != season) else {
-        return Ok(Vec::new());
+fn fruit_row(season: &Season, fruit: &Fruit) -> FruitRow {
+    let readings = match season.is_calibrated() {
+        true => season.sizes_in_mm(fruit).into_iter().map(|(day, mm)| (day, mm.0)).collect(),
+        false => fruit.sizes.iter().map(|&(day, px)| (day, px.0)).collect(),
     };
-    let season = Season::new(&store.season_record(earlier, first)?, block);
-    Ok(if season.scale.is_some() { season.block_curve() } else { Vec::new() })
+    FruitRow {
+        number: fruit.number,
+        class: fruit.class.clone(),
+        status: fruit.fate,
+        counted: fruit.counted,
+        last_seen: fruit.last_seen.date(),
+        diameter: fruit.diameter.map_or(fruit.px.0, |diameter| diameter.value.0),
+        diameter_doubt: fruit.diameter.map(|diameter| diameter.half_range().0),
+        forecast: fruit.harvest.map(Into::into),
+        readings,
+    }
 }
 
-/// The northern or the southern bloom, whichever better explains fruit of this size on this day.
-fn likely_bloom(day: Day, mm: f32) -> Day {
-    let age = (0..185).find(|&age| normal_apple_mm(age as f32) >= mm).unwrap_or(185);
-    let [north, south] = [4, 10].map(|month| (day - age - 182).anniversary_of(date(2000, month, 30)));
-    if (north - day + age).abs() <= (south - day + age).abs() { north } else { south }
+fn set_aside_row(reading: &SetAside) -> SetAsideRow {
+    SetAsideRow {
+        entry: reading.entry.clone(),
+        fruit: reading.fruit,
+        date: reading.day.date(),
+        diameter_mm: reading.diameter,
+        expected_mm: reading.expected,
+    }
 }

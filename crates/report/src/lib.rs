@@ -9,10 +9,9 @@ mod tables;
 mod warnings;
 mod words;
 
-pub use build::block_for;
 pub use model::*;
 pub use tables::spreadsheet_text;
-pub use words::{MM_PER_INCH, Ruler, long_date, sentence};
+pub use words::{MM_PER_INCH, Ruler, headline, long_date, sentence, status};
 
 use anyhow::Result;
 use base64::Engine;

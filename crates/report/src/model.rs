@@ -2,9 +2,11 @@
 
 use growth::classes::SizeClass;
 use growth::forecast::Estimate;
-use growth::season::Fate;
+use growth::season::{Fate, Season};
+use growth::verdict::Judgement;
+pub use growth::verdict::Verdict;
 use jiff::civil::Date;
-use measure::{Day, Digest, FruitId, Outline, Point};
+use measure::{Day, Digest, FruitId, Mm, Outline, Point};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, Serialize)]
@@ -15,13 +17,17 @@ pub struct Report {
     pub simulated: bool,
     #[serde(flatten)]
     pub summary: Summary,
-    /// Half the 90% interval of `diameter` that comes from calibration.
+    /// Half the 90% interval of `diameter`.
     pub diameter_doubt: Option<f32>,
+    /// Half the 90% interval of `growth_per_day`.
+    pub growth_per_day_doubt: Option<f32>,
     pub growth_percent_per_day: Option<f32>,
     /// Why `forecast` is missing.
     pub no_forecast: Option<String>,
     pub harvest: Option<Date>,
     pub harvest_assumed: bool,
+    /// What nobody has stated for this season, and is taken from another year's plan.
+    pub carried_over: Vec<Assumed>,
     pub harvest_grams: Option<f32>,
     pub size_classes: Vec<SizeClass>,
     pub curve: Vec<(Date, f32)>,
@@ -30,8 +36,16 @@ pub struct Report {
     pub last_year: Vec<(Date, f32)>,
     /// From 0 for green skin to 1 for red.
     pub redness: Vec<(Date, f32)>,
+    /// The mean share of red skin. Empty if the detector tells none.
+    pub blush: Vec<(Date, f32)>,
     pub measured_fruit: usize,
+    /// How many balls the scale rests on. One that was hung anew counts again.
+    pub balls: usize,
+    pub set_aside: Vec<SetAsideRow>,
     pub fruit: Vec<FruitRow>,
+    /// What the figures were read from. None between seasons.
+    #[serde(skip)]
+    pub season: Option<Season>,
     #[serde(skip)]
     pub photo: Option<Shown>,
     #[serde(skip)]
@@ -52,19 +66,36 @@ pub struct Summary {
     pub growth_per_day: Option<f32>,
     pub forecast: Option<Estimate>,
     pub target_mm: Option<f32>,
+    /// None while it is too early or too close to tell.
     pub verdict: Option<Verdict>,
+    /// The verdict, or why there is none. None without both a forecast and a target.
+    pub judgement: Option<Judgement>,
+    /// Last season is over and the next has not begun, so there are no figures.
+    pub between_seasons: bool,
     /// How many fruit the figures rest on.
     pub fruit_count: usize,
     /// Worst first.
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Under,
-    On,
-    Over,
+pub enum Assumed {
+    Target,
+    Bloom,
+    Harvest,
+}
+
+/// A caliper reading that disagrees with the rest, and has no part in the figures.
+#[derive(Debug, Serialize)]
+pub struct SetAsideRow {
+    /// The id of its entry.
+    pub entry: String,
+    pub fruit: FruitId,
+    pub date: Date,
+    pub diameter_mm: Mm,
+    /// None if its date is far from the season's photos.
+    pub expected_mm: Option<Mm>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +122,8 @@ pub struct FruitRow {
     pub number: FruitId,
     pub class: String,
     pub status: Fate,
+    /// Whether today's figures rest on it.
+    pub counted: bool,
     pub last_seen: Date,
     /// On `last_seen`.
     pub diameter: f32,

@@ -1,16 +1,15 @@
+//! Puts what is wrong with the crop, the photos or the unit into words.
+
 use crate::{Concern, Report, Warning, long_date};
 use anyhow::Result;
-use growth::season::{Fate, Season};
+use growth::season::{Drop, STALE_DAYS, Season, Slowing, lens_trouble};
 use growth::track::Flaw;
 use jiff::civil::Date;
 use measure::Day;
-use store::Store;
+use store::{Health, Store};
 
-/// Figures this many days old are no longer today's.
-pub(crate) const STALE_DAYS: i32 = 2;
-const DROP_DAYS: i32 = 14;
-/// Growth has slowed if the last week's is under this share of the fortnight before.
-const SLOWED: f32 = 0.5;
+/// The lens is judged by this many of the latest photos.
+const PHOTOS_JUDGED: u32 = 200;
 
 impl Warning {
     /// For a unit last heard from on `last`, if by `today` that is too long ago.
@@ -20,72 +19,61 @@ impl Warning {
     }
 }
 
-pub(crate) fn all(report: &Report, season: Option<&Season>, store: &Store) -> Result<Vec<Warning>> {
-    let (today, zone, health) = (Day::of(report.date), store.profile()?.zone(), store.health()?);
-    let flaws = store.recent_flaws(today, 200)?;
+pub(crate) fn all(report: &Report, store: &Store) -> Result<Vec<Warning>> {
+    let zone = store.profile()?.zone();
+    let health = store.health()?;
     let heard_on = health.as_ref().map(|health| zone.to_datetime(health.at).date());
-    let mut warnings = Vec::from_iter(heard_on.and_then(|heard_on| Warning::silence(heard_on, report.date)));
-    let silent = !warnings.is_empty();
-    let mut warn = |kind, message: String| warnings.push(Warning { kind, message });
+    let silence = heard_on.and_then(|heard_on| Warning::silence(heard_on, report.date));
+    let lens = lens_trouble(&store.recent_flaws(Day::of(report.date), PHOTOS_JUDGED)?).map(of_lens);
 
-    // Night and morning mist pass, so the lens is blamed only for a run of photos across days.
-    let spoiled: Vec<(Day, Flaw)> =
-        flaws.iter().map_while(|&(day, flaw)| Some((day, flaw.filter(|flaw| flaw.blames_lens())?))).collect();
-    let commonest = Flaw::ALL.into_iter().max_by_key(|&flaw| spoiled.iter().filter(|photo| photo.1 == flaw).count());
-    match (spoiled.first().zip(spoiled.last()), commonest, report.summary.measured_on) {
-        (Some((latest, earliest)), Some(flaw), _)
-            if latest.0 > earliest.0 && (flaw != Flaw::Dark || spoiled.len() > 2) =>
-        {
-            let advice = match flaw {
-                Flaw::Blocked => "The lens is blocked: clear any leaves or dirt from it.",
-                Flaw::Fogged => "The lens is fogged: wipe it and check the housing for damp.",
-                Flaw::Blurred => "Photos are blurred: check the focus.",
-                Flaw::Dark => "Photos are too dark: check the exposure, and that nothing covers the lens.",
-                Flaw::Unrecognised | Flaw::Fruitless | Flaw::Copy => {
-                    "The camera no longer shows the same tree: check its aim."
-                }
-            };
-            warn(Concern::Lens, format!("{advice} Photos have been unusable since {}.", long_date(earliest.0.date())));
-        }
-        (_, _, Some(measured_on)) if !silent && today - Day::of(measured_on) >= STALE_DAYS => {
-            warn(Concern::Stale, format!("No fruit has been measured since {}.", long_date(measured_on)));
-        }
-        _ => {}
+    // Either of those already says why the figures are old.
+    let mut warnings: Vec<Warning> = silence.into_iter().chain(lens).collect();
+    if let Some(measured_on) = report.summary.measured_on.filter(|_| warnings.is_empty() && report.is_stale()) {
+        let message = format!("No fruit has been measured since {}.", long_date(measured_on));
+        warnings.push(Warning { kind: Concern::Stale, message });
     }
-
-    let lately = report
-        .fruit
-        .iter()
-        .filter(|fruit| fruit.status == Fate::Dropped && today - Day::of(fruit.last_seen) <= DROP_DAYS)
-        .count();
-    if lately > 0 {
-        warn(
-            Concern::Drop,
-            format!(
-                "Drop has begun: {lately} of the {} fruit in view fell in the last two weeks.",
-                lately + report.summary.fruit_count
-            ),
-        );
-    }
-    if let Some((season, last)) = season.and_then(|season| Some((season, season.days().next_back()?)))
-        && let (Some(now), Some(before)) = (season.growth_rate(last, 7), season.growth_rate(last - 7, 14))
-        // Late in the season, growth is too slow for a week's change to be told from noise.
-        && before > 0.004 && now < SLOWED * before && season.days().filter(|&day| day >= last - 7).count() >= 4
-    {
-        warn(
-            Concern::SlowGrowth,
-            format!("Growth has slowed to {:.0}% of its rate in the two weeks before.", 100.0 * now.max(0.0) / before),
-        );
-    }
-    if let Some(health) = health.filter(|_| heard_on <= Some(report.date)) {
-        if let Some(saving) = health.saving_power {
-            let volts = health.battery_volts.map(|volts| format!(" ({volts:.1} V)")).unwrap_or_default();
-            warn(Concern::Battery, format!("The battery is low{volts}: the unit is {saving}."));
-        }
-        if !health.clock_trusted {
-            warn(Concern::Clock, "The unit does not know the time: new photos will count once it does.".into());
-        }
-    }
+    warnings.extend(report.season.iter().flat_map(of_crop));
+    warnings.extend(health.filter(|_| heard_on <= Some(report.date)).iter().flat_map(of_unit));
     warnings.sort_by_key(|warning| warning.kind);
     Ok(warnings)
+}
+
+fn of_lens((flaw, since): (Flaw, Day)) -> Warning {
+    let advice = match flaw {
+        Flaw::Blocked => "The lens is blocked: clear any leaves or dirt from it.",
+        Flaw::Fogged => "The lens is fogged: wipe it and check the housing for damp.",
+        Flaw::Blurred => "Photos are blurred: check the focus.",
+        Flaw::Dark => "Photos are too dark: check the exposure, and that nothing covers the lens.",
+        _ => "The camera no longer shows the same tree: check its aim.",
+    };
+    let message = format!("{advice} Photos have been unusable since {}.", long_date(since.date()));
+    Warning { kind: Concern::Lens, message }
+}
+
+fn of_crop(season: &Season) -> impl Iterator<Item = Warning> {
+    let drop = season.drop.map(|Drop { fallen, of }| Warning {
+        kind: Concern::Drop,
+        message: format!("Drop has begun: {fallen} of the {of} fruit in view fell in the last two weeks."),
+    });
+    let slowing = season.slowing.map(|Slowing { since, share }| Warning {
+        kind: Concern::SlowGrowth,
+        message: format!(
+            "Growth has slowed to {:.0}% of what the weeks before {} promised.",
+            100.0 * share,
+            long_date(since.date())
+        ),
+    });
+    drop.into_iter().chain(slowing)
+}
+
+fn of_unit(health: &Health) -> impl Iterator<Item = Warning> {
+    let battery = health.saving_power.as_ref().map(|saving| {
+        let volts = health.battery_volts.map(|volts| format!(" ({volts:.1} V)")).unwrap_or_default();
+        Warning { kind: Concern::Battery, message: format!("The battery is low{volts}: the unit is {saving}.") }
+    });
+    let clock = (!health.clock_trusted).then(|| Warning {
+        kind: Concern::Clock,
+        message: "The unit does not know the time: new photos will count once it does.".into(),
+    });
+    battery.into_iter().chain(clock)
 }

@@ -1,12 +1,16 @@
 //! The report's wording, shared by every format.
 
-use crate::{Report, Summary, Verdict};
+use crate::{Assumed, Report, SetAsideRow, Summary, Verdict};
 use growth::Units;
-use growth::season::Fate;
+use growth::season::{Fate, STALE_DAYS};
+use growth::verdict::{Judgement, calipers_would_help};
 use jiff::civil::Date;
 use measure::Day;
 
 pub const MM_PER_INCH: f32 = 25.4;
+const GRAMS_PER_OUNCE: f32 = 28.35;
+/// Skin colour is set beside that of this many days before.
+const COLOUR_CHANGE_DAYS: i32 = 14;
 pub(crate) const SIMULATED: &str = "Simulated scene: these photos were drawn by the program, not taken in an orchard.";
 
 pub fn long_date(date: Date) -> String {
@@ -20,6 +24,20 @@ pub(crate) fn short_date(date: Date) -> String {
 pub fn sentence(clause: &str) -> String {
     let mut letters = clause.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+pub(crate) fn between_seasons(last_fruit: Date) -> String {
+    format!("The last crop was seen on {}. Figures return when there is growing fruit.", long_date(last_fruit))
+}
+
+pub fn headline(judgement: Judgement) -> &'static str {
+    match judgement {
+        Judgement::Sure(Verdict::Under) => "Under target",
+        Judgement::Sure(Verdict::On) => "On target",
+        Judgement::Sure(Verdict::Over) => "Over target",
+        Judgement::TooEarly => "Too early to tell",
+        Judgement::TooClose => "Too close to tell",
+    }
 }
 
 /// Shows lengths in the grower's unit.
@@ -54,10 +72,9 @@ impl Summary {
     }
 
     pub fn headline(&self) -> &'static str {
-        match self.verdict {
-            Some(Verdict::Under) => "Under target",
-            Some(Verdict::On) => "On target",
-            Some(Verdict::Over) => "Over target",
+        match self.judgement.or(self.verdict.map(Judgement::Sure)) {
+            Some(judgement) => headline(judgement),
+            None if self.between_seasons => "Between seasons",
             None if self.diameter.is_none() => "No fruit measured yet",
             None if !self.calibrated => "Not calibrated: sizes are in pixels",
             None if self.forecast.is_none() => "No forecast yet",
@@ -92,7 +109,7 @@ impl Report {
     }
 
     pub(crate) fn is_stale(&self) -> bool {
-        self.summary.measured_on.is_some_and(|day| Day::of(self.date) - Day::of(day) >= crate::warnings::STALE_DAYS)
+        self.summary.measured_on.is_some_and(|day| Day::of(self.date) - Day::of(day) >= STALE_DAYS)
     }
 
     pub(crate) fn headline(&self) -> String {
@@ -107,9 +124,10 @@ impl Report {
         let ruler = self.summary.ruler();
         match (self.summary.forecast, self.summary.target_mm) {
             (Some(forecast), Some(target)) => format!(
-                "Heading for {} against a target of {}.",
+                "Heading for {} against a target of {}.{}",
                 ruler.length(forecast.diameter_mm),
-                ruler.length(target)
+                ruler.length(target),
+                self.what_would_tell()
             ),
             (Some(forecast), None) => format!(
                 "Heading for {}. Set a target size to see whether that is on course.",
@@ -119,29 +137,44 @@ impl Report {
         }
     }
 
+    fn what_would_tell(&self) -> &'static str {
+        let harvest = self.season.as_ref().and_then(|season| season.harvest.as_ref().ok());
+        match harvest.filter(|_| self.summary.verdict.is_none()) {
+            None => "",
+            Some(harvest) if !calipers_would_help(harvest) => " The range will narrow as harvest nears.",
+            Some(_) if self.measured_fruit == 0 => " Measuring a few fruit with a caliper would narrow the range.",
+            Some(_) => " Another caliper visit would narrow the range.",
+        }
+    }
+
     pub(crate) fn figures(&self) -> [Figure; 3] {
-        let (summary, ruler, none) = (&self.summary, self.summary.ruler(), || "–".to_owned());
+        let summary = &self.summary;
+        let ruler = summary.ruler();
+        let fine_ruler = Ruler { decimals: ruler.decimals + 1, ..ruler };
+        let none = || "–".to_owned();
         let when = summary
             .measured_on
             .filter(|&day| day != self.date)
             .map_or("today".into(), |day| format!("on {}", short_date(day)));
-        let doubt = self.diameter_doubt.map(|doubt| format!("± {}, ", ruler.number(doubt))).unwrap_or_default();
+        let give_or_take = |ruler: Ruler, half_range: Option<f32>| {
+            let half_range = half_range.filter(|_| summary.calibrated);
+            half_range.map(|half_range| format!("± {}, ", ruler.number(half_range))).unwrap_or_default()
+        };
+        let week = if self.is_stale() { "in its last week of photos" } else { "over the last week" };
         let growth = match summary.calibrated {
-            true => summary.growth_per_day.map(|growth| {
-                format!("{} {}", Ruler { decimals: ruler.decimals + 1, ..ruler }.number(growth), ruler.unit)
-            }),
+            true => summary.growth_per_day.map(|growth| fine_ruler.length(growth)),
             false => self.growth_percent_per_day.map(|percent| format!("{percent:.2}%")),
         };
         [
             Figure {
                 label: format!("Diameter {when}"),
                 value: summary.diameter.map_or_else(none, |size| ruler.length(size)),
-                detail: format!("{doubt}mean of {} fruit", summary.fruit_count),
+                detail: format!("{}mean of {} fruit", give_or_take(ruler, self.diameter_doubt), summary.fruit_count),
             },
             Figure {
                 label: "Growth a day".into(),
                 value: growth.unwrap_or_else(none),
-                detail: if self.is_stale() { "in its last week of photos" } else { "over the last week" }.into(),
+                detail: give_or_take(fine_ruler, self.growth_per_day_doubt) + week,
             },
             Figure {
                 label: match self.harvest {
@@ -162,41 +195,81 @@ impl Report {
 
     /// Sentences on what the figures rest on, what became of the fruit, and its colour.
     pub(crate) fn remarks(&self) -> Vec<String> {
-        let listed = |fates: &[Fate]| {
-            let counted = fates.iter().map(|&fate| (self.count(fate), status(fate))).filter(|(count, _)| *count > 0);
-            counted.map(|(count, word)| format!("{count} {word}")).collect::<Vec<_>>().join(", ")
-        };
-        let mut remarks = vec![format!(
-            "The figures rest on {} fruit; {} measured with a caliper.",
-            self.summary.fruit_count, self.measured_fruit
-        )];
-        remarks.push(format!("{} dropped and {} stalled.", self.count(Fate::Dropped), self.count(Fate::Stalled)));
-        let (others, left_out) = (
-            listed(&[Fate::New, Fate::Hidden, Fate::Picked]),
-            listed(&[Fate::NeverGrows, Fate::NextRow, Fate::OnTheGround, Fate::OutsideRegion, Fate::OtherCrop]),
-        );
-        remarks.extend((!others.is_empty()).then(|| format!("Also: {others}.")));
-        remarks.extend((!left_out.is_empty()).then(|| format!("Left out of the figures: {left_out}.")));
-        if let Some(&(last, now)) = self.redness.last() {
-            let earlier = self.redness.iter().rfind(|(date, _)| Day::of(last) - Day::of(*date) >= 14);
-            let change = earlier
-                .map(|&(date, then)| format!(", against {:.0} on {}", 100.0 * then, short_date(date)))
-                .unwrap_or_default();
-            remarks.push(format!("Skin colour is {:.0} on a scale from green (0) to red (100){change}.", 100.0 * now));
+        if self.summary.diameter.is_none() {
+            return Vec::new();
         }
+        let mut remarks = vec![self.basis()];
+        remarks.extend(self.assumptions());
+        remarks.extend(self.set_aside.iter().map(|reading| self.query(reading)));
+        remarks.push(format!("{} dropped and {} stalled.", self.count(Fate::Dropped), self.count(Fate::Stalled)));
+        remarks.extend(self.listed("Also", &[Fate::New, Fate::Hidden, Fate::Picked]));
+        let strangers =
+            [Fate::NeverGrows, Fate::NotAFruit, Fate::NextRow, Fate::OnTheGround, Fate::OutsideRegion, Fate::OtherCrop];
+        remarks.extend(self.listed("Left out of the figures", &strangers));
+        remarks.extend(self.colour().filter(|_| self.blush.is_empty()));
         remarks
+    }
+
+    fn basis(&self) -> String {
+        let hanging = self.fruit.iter().filter(|fruit| fruit.status.hangs()).count();
+        let counted = self.summary.fruit_count;
+        let fruit = match hanging > counted {
+            true => format!("the {counted} best seen of {hanging} fruit"),
+            false => format!("{counted} fruit"),
+        };
+        let balls = if self.balls > 0 { " The balls among them give a scale." } else { "" };
+        format!("The figures rest on {fruit}; {} measured with a caliper.{balls}", self.measured_fruit)
+    }
+
+    fn assumptions(&self) -> Option<String> {
+        let name = |assumed: &Assumed| match assumed {
+            Assumed::Target => "the target",
+            Assumed::Bloom => "the day of bloom",
+            Assumed::Harvest => "the day of harvest",
+        };
+        let names: Vec<&str> = self.carried_over.iter().map(name).collect();
+        (!names.is_empty()).then(|| format!("Assumed to be as in another year's plan: {}.", names.join(", ")))
+    }
+
+    /// Says that a reading is set aside, and why.
+    pub fn query(&self, reading: &SetAsideRow) -> String {
+        let ruler = Ruler::of(self.summary.units);
+        let reason = match reading.expected_mm {
+            Some(expected) => format!("the rest suggests {}", ruler.length(expected.0)),
+            None => "that is far from this season's photos".into(),
+        };
+        let read = ruler.length(reading.diameter_mm.0);
+        format!(
+            "The reading of {read} for fruit {} on {} is set aside: {reason}.",
+            reading.fruit,
+            long_date(reading.date)
+        )
+    }
+
+    fn listed(&self, lead: &str, fates: &[Fate]) -> Option<String> {
+        let counts = fates.iter().map(|&fate| (self.count(fate), status(fate))).filter(|(count, _)| *count > 0);
+        let parts: Vec<String> = counts.map(|(count, word)| format!("{count} {word}")).collect();
+        (!parts.is_empty()).then(|| format!("{lead}: {}.", parts.join(", ")))
+    }
+
+    fn colour(&self) -> Option<String> {
+        let &(last, now) = self.redness.last()?;
+        let earlier = self.redness.iter().rfind(|(date, _)| Day::of(last) - Day::of(*date) >= COLOUR_CHANGE_DAYS);
+        let change = earlier.map(|&(date, then)| format!(", against {:.0} on {}", 100.0 * then, short_date(date)));
+        let change = change.unwrap_or_default();
+        Some(format!("Skin colour is {:.0} on a scale from green (0) to red (100){change}.", 100.0 * now))
     }
 
     pub(crate) fn weight(&self) -> Option<String> {
         let grams = self.harvest_grams?;
         Some(match self.summary.units {
             Units::Mm => format!("About {grams:.0} g a fruit."),
-            Units::Inches => format!("About {:.1} oz a fruit.", grams / 28.35),
+            Units::Inches => format!("About {:.1} oz a fruit.", grams / GRAMS_PER_OUNCE),
         })
     }
 }
 
-pub(crate) fn status(fate: Fate) -> &'static str {
+pub fn status(fate: Fate) -> &'static str {
     match fate {
         Fate::Growing => "growing",
         Fate::New => "newly in view",
@@ -208,6 +281,7 @@ pub(crate) fn status(fate: Fate) -> &'static str {
         Fate::OutsideRegion => "outside the region",
         Fate::OtherCrop => "of another crop",
         Fate::NeverGrows => "not growing",
+        Fate::NotAFruit => "not a fruit",
         Fate::OnTheGround => "on the ground",
         Fate::NextRow => "in the next row",
     }

@@ -47,6 +47,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/3-entries.sql"),
     include_str!("../migrations/4-journal.sql"),
     include_str!("../migrations/5-tracking.sql"),
+    include_str!("../migrations/6-daily.sql"),
 ];
 
 pub struct Store {

@@ -1,8 +1,7 @@
 use anyhow::Result;
 use growth::season::Season;
-use measure::{Day, SeasonId};
+use measure::{Day, Mm, Px, SeasonId};
 use report::spreadsheet_text;
-use std::collections::HashMap;
 use std::path::PathBuf;
 use unit::folder::Folder;
 
@@ -42,29 +41,25 @@ pub fn run(args: Args) -> Result<()> {
     writer.write_record(&COLUMNS[..columns])?;
     store.snapshot(|| {
         let (block, mut current) = (store.profile()?.block, None::<(SeasonId, Season)>);
-        let (mut day, mut days_sizes) = (Day::MIN, HashMap::new());
         for photo in store.photos()? {
             let photo = photo?;
-            if std::mem::replace(&mut day, photo.time.day()) != day {
-                days_sizes.clear();
-            }
             let links = photo.links.as_ref().filter(|links| links.flaw.is_none());
             if let Some(number) = links
                 .map(|links| links.season)
                 .filter(|&number| current.as_ref().is_none_or(|current| current.0 != number))
             {
-                current = Some((number, Season::new(&store.season_record(number, Day::MAX)?, &block)));
+                current = Some((number, store.season(number, Day::MAX)?));
             }
             let left_out = if links.is_some() { "" } else { photo.flaw().map_or("undated", |flaw| flaw.name()) };
             let (taken_at, image) = (photo.time.rfc3339(), spreadsheet_text(&photo.name));
             for (index, seen) in photo.sightings.iter().enumerate().filter(|_| args.all || links.is_some()) {
                 let fruit = links.and_then(|links| links.fruit.get(index).copied());
-                let season = current.as_ref().map(|(_, season)| season).filter(|season| season.scale.is_some());
-                let mm = links.zip(fruit).zip(season).map(|((links, fruit), season)| {
+                let season = current.as_ref().map(|(_, season)| season).filter(|season| season.is_calibrated());
+                let mm = links.zip(fruit).zip(season).and_then(|((links, fruit), season)| {
                     // One outline is a few percent out, so the size comes from the fruit's curve, as in the report.
-                    let own_px = block.crop.diameter(seen.radius, seen.width) * links.view.scale();
-                    let on_curve = || season.counted_as(fruit).map(|history| season.diameter_px(history, day));
-                    days_sizes.entry(fruit).or_insert_with(on_curve).unwrap_or(own_px) * season.factor(fruit)
+                    let fruit = season.numbered(fruit)?;
+                    let own_px = block.crop.diameter(Px(seen.radius), Px(seen.width)) * links.view.scale();
+                    season.diameter_on(fruit, photo.time.day()).or(Some(Mm(own_px.0 * fruit.mm_per_px?)))
                 });
                 let [x, y, radius, visible, score, width, length] =
                     [seen.x, seen.y, seen.radius, seen.visible, seen.score, seen.width, seen.length]

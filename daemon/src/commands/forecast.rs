@@ -1,12 +1,9 @@
 use anyhow::{Context, Result, ensure};
-use growth::forecast::{Estimate, Logistic, Question, forecast, mean_curve, usual_bloom};
+use growth::forecast::{Estimate, Logistic, Question, Readings, SEASON_DAYS, Slip, forecast, usual_bloom};
 use jiff::civil::Date;
 use measure::Day;
 use std::path::{Path, PathBuf};
-use tables::{FruitReadings, FruitTable};
-
-const SEASON_DAYS: i32 = 300;
-type Readings = Vec<(Day, f32)>;
+use tables::{FruitReadings, FruitTable, Reading};
 
 /// Forecast each fruit's harvest diameter, with a 90% interval, from caliper readings
 #[derive(clap::Args)]
@@ -65,25 +62,19 @@ fn keep_this_season(table: &mut FruitTable, args: &Args) {
 }
 
 fn readings_of(table: &FruitTable) -> Vec<Readings> {
-    let pairs =
-        |fruit: &FruitReadings| fruit.readings.iter().map(|reading| (reading.day, reading.diameter.0)).collect();
+    let pairs = |fruit: &FruitReadings| fruit.readings.iter().map(|reading| (reading.day, reading.diameter)).collect();
     table.fruit.iter().map(pairs).collect()
 }
 
 fn by_the_paper(table: &FruitTable, args: &Args) -> Vec<Option<Estimate>> {
     let harvest = Day::of(args.harvest);
     let bloom = args.bloom.map_or_else(|| usual_bloom(harvest), Day::of);
-    readings_of(table)
-        .iter()
-        .map(|readings| {
-            Logistic::forecast(&readings.iter().map(|r| (r.0, measure::Mm(r.1))).collect::<Vec<_>>(), bloom, harvest)
-        })
-        .collect()
+    readings_of(table).iter().map(|readings| Logistic::forecast(readings, bloom, harvest)).collect()
 }
 
 fn by_the_model(table: &FruitTable, args: &Args) -> Result<Vec<Option<Estimate>>> {
     let reference = args.reference.as_deref().map(read).transpose()?;
-    let reference_readings = reference.as_ref().map(|table| mean_curve(&readings_of(table)));
+    let reference_readings = reference.as_ref().map(readings_of);
     let question = Question {
         crop: &args.crop.clone().into(),
         bloom: args.bloom.map(Day::of),
@@ -92,17 +83,29 @@ fn by_the_model(table: &FruitTable, args: &Args) -> Result<Vec<Option<Estimate>>
     };
     let found = forecast(&readings_of(table), &question);
     let found = found.with_context(|| format!("no forecast from {}", args.readings.display()))?;
+    name_slips(&args.readings, table, &found.set_aside);
+    if let Some((file, reference)) = args.reference.as_ref().zip(reference) {
+        name_slips(file, &reference, &found.set_aside_in_reference);
+    }
     let Estimate { diameter_mm, low_mm, high_mm } = found.block;
     tracing::info!("the mean is {diameter_mm:.1} mm, from {low_mm:.1} to {high_mm:.1}");
     Ok(found.fruit)
 }
 
+fn name_slips(file: &Path, table: &FruitTable, slips: &[Slip]) {
+    for &Slip { fruit, reading, expected } in slips {
+        let Reading { line, day, diameter } = table.fruit[fruit].readings[reading];
+        tracing::warn!(
+            "{}, line {line}: {diameter:.2} mm on {day} is set aside, as the other readings give about {expected:.0} mm",
+            file.display()
+        );
+    }
+}
+
 fn print(table: &FruitTable, estimates: &[Option<Estimate>], as_of: Date) -> Result<()> {
     let mut writer = csv::Writer::from_writer(std::io::stdout().lock());
     let as_text = |cell: &String| report::spreadsheet_text(cell).to_string();
-    writer.write_record(
-        table.columns.iter().map(as_text).chain(["diameter_mm", "low_mm", "high_mm"].map(String::from)),
-    )?;
+    writer.write_record(table.columns.iter().map(as_text).chain(["diameter_mm", "low_mm", "high_mm"].map(String::from)))?;
     for (fruit, estimate) in table.fruit.iter().zip(estimates) {
         let Some(Estimate { diameter_mm, low_mm, high_mm }) = estimate else {
             tracing::warn!("fruit {:?} has too few readings up to {as_of} for a forecast", fruit.name.join(", "));

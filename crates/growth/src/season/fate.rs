@@ -1,9 +1,10 @@
-//! What each track is, and what became of it.
+//! What each track is.
 
-use super::{FruitHistory, PhotoDay, Record, Season, Size};
-use crate::Block;
-use crate::stats::{Line, mean, median};
-use measure::{Day, Grid, Rect, distance};
+use super::record::Ruling;
+use super::survey::{Survey, Track};
+use crate::stats::median;
+use crate::{Block, Crop};
+use measure::{Day, Rect};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -24,6 +25,8 @@ pub enum Fate {
     OtherCrop,
     /// A ball, a tag, or anything else that never grows.
     NeverGrows,
+    /// A person said so.
+    NotAFruit,
     OnTheGround,
     NextRow,
 }
@@ -39,106 +42,89 @@ impl Fate {
     }
 }
 
+/// A track is believed once it is seen on this many days, or on half of them in a season's first days.
+const BELIEVED_DAYS: usize = 3;
+/// It is new for this many days with photos.
+const NEW_DAYS: usize = 5;
 /// Fruit that looks this much smaller than the typical one is farther away than this tree.
 const NEXT_ROW_SIZE: f32 = 0.6;
 /// The block must have grown this much, in log size, before a fruit can be said not to.
 const TELLING_GROWTH: f32 = 0.1;
-const STALL_DAYS: i32 = 28;
-/// A fruit in plain view that is missing on this many days with photos has dropped.
-const MISSING_DAYS: usize = 3;
-/// The least share that showed, lately and on its last three days. A few outlines can overstate it.
-const PLAIN_VIEW: (f32, f32) = (0.6, 0.5);
+/// What never grows has under this share of the tree's pace, and is two standard errors under the second.
+const NO_PACE: f32 = 0.3;
+const SURELY_UNDER_PACE: f32 = 0.8;
+/// The fruit of the season's first days shows how low the tree hangs. The ground starts this many radii below.
+const FIRST_DAYS: i32 = 14;
+const GROUND_RADII: f32 = 4.0;
 
-pub(super) fn at_first_sight(sizes: &[(Day, Size)], days: &[PhotoDay], block: &Block) -> Fate {
-    let (first_day, first) = sizes[0];
-    let region = block.region.zip(days.first()).map(|([left, top, right, bottom], PhotoDay { frame, .. })| {
-        Rect(left * frame.2, top * frame.3, right * frame.2, bottom * frame.3)
-    });
-    let chances = days.len() - days.partition_point(|day| day.day < first_day);
-    if region.is_some_and(|region| !region.contains(first.center)) {
+/// Tells the tree's fruit from everything else. What a person ruled is not doubted.
+pub(super) fn sort(survey: &mut Survey, block: &Block) {
+    let is_crop = |track: &Track| Crop::from(track.class.clone()) == block.crop;
+    let names_the_crop = survey.tracks.iter().any(is_crop);
+    let fates: Vec<Fate> = survey
+        .tracks
+        .iter()
+        .map(|track| match track.ruling {
+            Some(Ruling::NotAFruit) => Fate::NotAFruit,
+            Some(Ruling::NotOnThisTree) => Fate::NextRow,
+            Some(Ruling::Hanging(_) | Ruling::Dropped(_)) => Fate::Growing,
+            None if track.is_ball() => Fate::NeverGrows,
+            None => match at_first_sight(survey, track, block) {
+                fate if fate.counts() && names_the_crop && !is_crop(track) => Fate::OtherCrop,
+                fate => fate,
+            },
+        })
+        .collect();
+    survey.tracks.iter_mut().zip(fates).for_each(|(track, fate)| track.fate = fate);
+
+    // What is not fruit only shows against the tree's growth, and then no longer counts toward it.
+    survey.fit_index();
+    let strangers = strangers(survey);
+    for &(index, fate) in &strangers {
+        survey.tracks[index].fate = fate;
+    }
+    if !strangers.is_empty() {
+        survey.fit_index();
+    }
+}
+
+fn at_first_sight(survey: &Survey, track: &Track, block: &Block) -> Fate {
+    let Rect(_, _, width, height) = survey.days[0].frame;
+    let in_pixels =
+        |[left, top, right, bottom]: [f32; 4]| Rect(left * width, top * height, right * width, bottom * height);
+    let days = survey.days.len();
+    let chances = days - survey.days_before(track.first_seen());
+    if block.region.map(in_pixels).is_some_and(|region| !region.contains(track.sizes[0].1.center)) {
         Fate::OutsideRegion
-    } else if sizes.len() < days.len().div_ceil(2).min(3) {
+    } else if track.sizes.len() < days.div_ceil(2).min(BELIEVED_DAYS) && track.readings.is_empty() {
         Fate::Glimpsed
-    } else if chances <= 5 && chances < days.len() / 2 {
+    } else if chances <= NEW_DAYS && chances < days / 2 {
         Fate::New
     } else {
         Fate::Growing
     }
 }
 
-/// A fruit's growth as a share of the block's since `from`, with its standard error; None until the block has grown enough.
-fn relative_growth(season: &Season, fruit: &FruitHistory, from: Day, enough: f32) -> Option<(f32, f32)> {
-    let points = season
-        .relative(fruit)
-        .filter(|point| point.0 >= from)
-        .map(|(day, log, weight)| (season.trend_on(day), log, weight));
-    let grown = points.clone().last()?.0 - points.clone().next()?.0;
-    let line = Line::fit(points.clone()).filter(|line| grown >= enough && line.spread > 0.0)?;
-    let count = points.clone().count();
-    let misfit = (points.map(|(x, y, weight)| weight * (y - line.at(x)).powi(2)).sum::<f32>()
-        / count.saturating_sub(2).max(1) as f32)
-        .sqrt();
-    (count >= 4).then(|| (1.0 + line.slope, misfit.max(0.01) / line.spread.sqrt()))
-}
-
-/// Returns whether it excluded anything.
-pub(super) fn exclude_strangers(season: &mut Season, record: &Record) -> bool {
-    let Some((typical, start)) = season.typical_level().zip(season.days().next()) else { return false };
-    let first = |fruit: &FruitHistory| record.sizes[&fruit.number][0];
-    let early = season.counted().filter(|fruit| first(fruit).0 <= start + 14);
-    let lowest = early.map(|fruit| fruit.last.center[1] + 4.0 * fruit.last.radius).fold(f32::MIN, f32::max);
-    let stranger = |fruit: &FruitHistory| {
-        if !fruit.fate.counts() {
-            None
-        } else if first(fruit).1.center[1] > lowest {
+/// The index and fate of each track that was taken for the tree's fruit and is not.
+fn strangers(survey: &Survey) -> Vec<(usize, Fate)> {
+    let Some(typical) = median(survey.fruit().filter_map(|track| survey.level(track))) else { return Vec::new() };
+    let start = survey.fruit().map(Track::first_seen).min().unwrap_or_default();
+    let early = survey.fruit().filter(|track| track.first_seen() <= start + FIRST_DAYS);
+    let ground =
+        early.map(|track| track.last().center[1] + GROUND_RADII * track.last().radius.0).fold(f32::MIN, f32::max);
+    let stranger = |track: &Track| {
+        let pace = survey.pace(track, Day::MIN, TELLING_GROWTH);
+        let is_measured = !track.readings.is_empty();
+        if track.sizes[0].1.center[1] > ground && !is_measured {
             Some(Fate::OnTheGround)
-        } else if relative_growth(season, fruit, Day::MIN, TELLING_GROWTH)
-            .is_some_and(|(share, error)| share < 0.3 && share + 2.0 * error < 0.8)
-        {
+        } else if pace.is_some_and(|pace| pace.share < NO_PACE && pace.share + 2.0 * pace.error < SURELY_UNDER_PACE) {
             Some(Fate::NeverGrows)
+        } else if is_measured {
+            None
         } else {
-            season.level(fruit).filter(|level| (level - typical).exp() < NEXT_ROW_SIZE).map(|_| Fate::NextRow)
+            survey.level(track).filter(|level| (level - typical).exp() < NEXT_ROW_SIZE).map(|_| Fate::NextRow)
         }
     };
-    let fates: Vec<_> = season.fruit.iter().map(stranger).collect();
-    season.fruit.iter_mut().zip(&fates).for_each(|(fruit, fate)| fruit.fate = fate.unwrap_or(fruit.fate));
-    fates.iter().any(Option::is_some)
-}
-
-pub(super) fn settle(season: &mut Season, record: &Record) {
-    let Some(today) = record.days.last().map(|day| day.day) else { return };
-    let usual_radius = median(season.fruit.iter().map(|fruit| fruit.last.radius)).unwrap_or(1.0);
-    let grid = Grid::new(2.0 * usual_radius, season.fruit.iter().map(|fruit| fruit.last.center));
-    let fate = |fruit: &FruitHistory| {
-        let sizes = &record.sizes[&fruit.number];
-        let (last_day, Size { center, radius, .. }) = sizes[sizes.len() - 1];
-        let (before, after) = record.days.split_at(record.days.partition_point(|day| day.day <= last_day));
-        if after.is_empty() {
-            let stalled = relative_growth(season, fruit, today - STALL_DAYS, 0.04)
-                .is_some_and(|(share, error)| share < 0.5 && share + 3.0 * error < 1.0);
-            return if stalled { Fate::Stalled } else { fruit.fate };
-        }
-        // Fruit taken on the day of its last photo was still there in the morning.
-        if record.removals.iter().any(|&removal| (last_day..=after[0].day + 1).contains(&removal) && removal <= today) {
-            return Fate::Picked;
-        }
-        let in_frame =
-            |day: &&PhotoDay| day.frame.padded(-radius / day.view.scale()).contains(day.view.inverse().apply(center));
-        let missing = after.iter().filter(in_frame).count();
-        let lately = &before[before.len().saturating_sub(8)..];
-        let seen_lately = &sizes[sizes.partition_point(|size| size.0 < lately[0].day)..];
-        let miss_chance = (lately.len() - seen_lately.len()) as f32 / lately.len() as f32;
-        let shown = |days: usize| mean(seen_lately.iter().rev().take(days).map(|size| size.1.visible)).unwrap_or(0.0);
-        let in_plain_view = sizes.len() >= 4 && shown(lately.len()) >= PLAIN_VIEW.0 && shown(3) >= PLAIN_VIEW.1;
-        // A track that began or went on in the same place is the fruit itself, or one now in front of it.
-        let covered = grid.near(center, radius).map(|other| &season.fruit[other]).any(|other| {
-            let outlasts = other.points[other.points.len() - 1].0 > last_day && other.points.len() >= 2;
-            outlasts && distance(other.last.center, center) < 0.5 * radius && other.last.radius > 0.85 * radius
-        });
-        let gone = missing >= MISSING_DAYS && miss_chance.powi(missing as i32) < 0.005 && miss_chance < 0.4;
-        if gone && in_plain_view && !covered { Fate::Dropped } else { Fate::Hidden }
-    };
-    let fates: Vec<_> =
-        season.fruit.iter().map(|fruit| if fruit.fate.counts() { fate(fruit) } else { fruit.fate }).collect();
-    season.fruit.iter_mut().zip(fates).for_each(|(fruit, fate)| fruit.fate = fate);
+    let doubted = survey.tracks.iter().enumerate().filter(|(_, track)| track.fate.counts() && track.ruling.is_none());
+    doubted.filter_map(|(index, track)| Some((index, stranger(track)?))).collect()
 }

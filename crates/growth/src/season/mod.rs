@@ -1,253 +1,179 @@
-//! A season's daily sizes, turned into a curve for the block and a fate for each fruit.
+//! A season's daily sizes and people's entries, turned into the tree's figures and a fate for each fruit.
 
+mod balls;
+mod choice;
+mod evidence;
 mod fate;
 mod index;
-mod scale;
+mod losses;
+mod record;
+mod size;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod trouble;
+mod working;
 
 pub use fate::Fate;
-pub use index::shared_growth;
-pub use scale::{Calibration, Scale};
+pub use record::{PhotoDay, Place, Record};
+pub use size::{Outlined, Size};
+pub use trouble::{Drop, STALE_DAYS, Slowing, lens_trouble};
 
-use crate::stats::{Line, mean, median, robust_mean};
-use crate::track::size_weight;
-use crate::{Block, Crop};
-use measure::{Day, FruitId, Point, Rect, Similarity};
+use crate::forecast::NoForecast;
+use crate::model::{Habit, Model};
+use crate::verdict::{Judgement, judge};
+use crate::{Block, Figure};
+use measure::{Day, FruitId, Mm, Point, Px};
 use std::collections::BTreeMap;
 
-/// One fruit on one day, or in one photo, in the season's view.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Size {
-    pub center: Point,
-    pub radius: f32,
-    pub width: f32,
-    pub visible: f32,
-    /// From 0 for green skin to 1 for red.
-    pub redness: f32,
-    pub weight: f32,
+/// A season as it stood on some day. Lengths in pixels are in the season's view.
+#[derive(Clone, Debug)]
+pub struct Season {
+    /// The plan in force.
+    pub block: Block,
+    /// One for each day with photos; none if there is no fruit.
+    pub days: Vec<TreeDay>,
+    /// In order of number.
+    pub fruit: Vec<Fruit>,
+    pub harvest: Result<Harvest, NoForecast>,
+    /// The standard deviation of diameters at harvest, or else today, as a share of their mean.
+    pub size_spread: Option<f32>,
+    pub slowing: Option<Slowing>,
+    pub drop: Option<Drop>,
+    pub set_aside: Vec<SetAside>,
+    /// How many balls the scale rests on. One that was hung anew counts again.
+    pub balls: usize,
+    /// The mean share of red skin on the counted fruit. Empty if the detector tells none.
+    pub blush: Vec<(Day, f32)>,
+    /// Their mean colour, from 0 for green skin to 1 for red.
+    pub redness: Vec<(Day, f32)>,
+    /// Last season's mean, on this season's dates.
+    pub last_year: Vec<(Day, Mm)>,
+    /// Only if there are millimetres.
+    fitted: Option<(Model, Habit)>,
+    /// The number that each track has been merged into.
+    merged: BTreeMap<FruitId, FruitId>,
 }
 
-impl Size {
-    pub fn of_sighting(
-        view: Similarity,
-        center: Point,
-        radius: f32,
-        width: f32,
-        visible: f32,
-        [red, green, _]: [u8; 3],
-    ) -> Self {
-        let balance = (f32::from(red) - f32::from(green)) / (f32::from(red) + f32::from(green)).max(1.0);
-        let (radius, width) = (radius * view.scale(), width * view.scale());
-        Self {
-            center: view.apply(center),
-            radius,
-            width,
-            visible,
-            redness: ((balance + 0.08) / 0.45).clamp(0.0, 1.0),
-            weight: size_weight(visible),
-        }
-    }
-
-    /// One robust size from a day's sightings of a fruit, of which there must be one at least.
-    pub fn of_day(sightings: &[Self]) -> Self {
-        let robust = |value: fn(&Self) -> f32, usual: f32| {
-            robust_mean(sightings.iter().map(|size| (value(size), size.weight)), usual).unwrap_or(0.0)
-        };
-        let usual = 0.05 * sightings[0].radius;
-        Self {
-            center: [robust(|size| size.center[0], 10.0 * usual), robust(|size| size.center[1], 10.0 * usual)],
-            radius: robust(|size| size.radius, usual),
-            width: robust(|size| size.width, 2.0 * usual),
-            visible: robust(|size| size.visible, 1.0),
-            redness: robust(|size| size.redness, 1.0),
-            // The same leaf hides a fruit all day, so more photos help less than independent ones would.
-            weight: crate::stats::mean(sightings.iter().map(|size| size.weight)).unwrap_or(0.0)
-                * (sightings.len() as f32).sqrt(),
-        }
-    }
-}
-
-/// A day with a usable photo, and what the last of them covered.
+/// The mean of today's counted fruit, as it was on one day.
 #[derive(Clone, Copy, Debug)]
-pub struct PhotoDay {
+pub struct TreeDay {
     pub day: Day,
-    pub frame: Rect,
-    pub view: Similarity,
+    pub px: Px,
+    pub diameter: Option<Figure<Mm>>,
+    /// A day, over the week up to this one. None until the photos span a few days.
+    pub growth: Option<Figure<Mm>>,
+    /// The same, as a share of the diameter.
+    pub relative_growth: Option<Figure<f32>>,
 }
 
-/// Everything stored about a season, up to some day.
-#[derive(Default)]
-pub struct Record {
-    pub days: Vec<PhotoDay>,
-    /// By fruit number, in order of day.
-    pub sizes: BTreeMap<FruitId, Vec<(Day, Size)>>,
-    pub calibrations: Vec<Calibration>,
-    /// The days of recorded thinnings and picks.
-    pub removals: Vec<Day>,
-    /// By fruit number: the class that most days agree on, and its lead.
-    pub classes: BTreeMap<FruitId, (String, u32)>,
-}
-
-impl Record {
-    pub fn last_caliper_day(&self) -> Option<Day> {
-        let day = |one: &Calibration| if let Calibration::Caliper { day, .. } = one { Some(*day) } else { None };
-        self.calibrations.iter().filter_map(day).max()
-    }
-
-    /// A fruit's size on a day after its others.
-    pub fn add(&mut self, fruit: FruitId, day: Day, size: Size, class: &str) {
-        self.sizes.entry(fruit).or_default().push((day, size));
-        // Boyer and Moore's majority vote.
-        let (leader, lead) = self.classes.entry(fruit).or_default();
-        if *lead == 0 {
-            class.clone_into(leader);
-        }
-        *lead = if leader == class { *lead + 1 } else { *lead - 1 };
-    }
-}
-
-pub struct FruitHistory {
+/// One track, which may be no fruit at all.
+#[derive(Clone, Debug)]
+pub struct Fruit {
     pub number: FruitId,
     pub class: String,
     pub fate: Fate,
-    /// PhotoDay, log diameter in the view's pixels, and weight.
-    pub points: Vec<(Day, f32, f32)>,
-    pub last: Size,
+    /// Whether today's figures rest on it.
+    pub counted: bool,
+    /// Whether it has a caliper reading that stands.
+    pub measured: bool,
+    /// The next five describe it on this day.
+    pub last_seen: Day,
+    pub center: Point,
+    pub visible: f32,
+    pub blush: Option<f32>,
+    pub px: Px,
+    pub diameter: Option<Figure<Mm>>,
+    pub harvest: Option<Figure<Mm>>,
+    /// What the photos show, without each day's error that all fruit share.
+    pub sizes: Vec<(Day, Px)>,
+    /// On `last_seen`. Only the tree's fruit has a scale of its own.
+    pub mm_per_px: Option<f32>,
 }
 
-pub struct Season {
-    pub fruit: Vec<FruitHistory>,
-    /// The block's log size by day, from an arbitrary zero.
-    index: BTreeMap<Day, f32>,
-    /// The same, smoothed over a few days.
-    trend: Vec<(f32, f32)>,
-    pub scale: Option<Scale>,
-    /// The block's mean redness by day.
-    pub redness: Vec<(Day, f32)>,
+#[derive(Clone, Debug)]
+pub struct Harvest {
+    pub day: Day,
+    /// Whether the plan gives no date.
+    pub assumed: bool,
+    pub mean: Figure<Mm>,
+    /// The mean's way from the last photo to harvest.
+    pub path: Vec<(Day, Mm)>,
+    /// The typical fruit on each day from the first photo to harvest, had the weather been normal.
+    pub usual: Vec<(Day, Mm)>,
+    /// By how much one more caliper visit would lower the mean's standard error.
+    pub gain_from_calipers: Mm,
+}
+
+/// A caliper reading that disagrees with the rest of the evidence, and has no part in the figures.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SetAside {
+    /// The id of its note.
+    pub entry: String,
+    pub fruit: FruitId,
+    pub day: Day,
+    pub diameter: Mm,
+    /// None if there is nothing to go by.
+    pub expected: Option<Mm>,
 }
 
 impl Season {
-    pub fn new(record: &Record, block: &Block) -> Self {
-        let is_crop = |class: &str| Crop::from(class.to_owned()) == block.crop;
-        let names_the_crop = record.classes.values().any(|(class, _)| is_crop(class));
-        let history = |(&number, sizes): (&FruitId, &Vec<(Day, Size)>)| {
-            let points = sizes
-                .iter()
-                .map(|(day, size)| (*day, block.crop.diameter(size.radius, size.width).max(0.1).ln(), size.weight))
-                .collect();
-            let class = record.classes.get(&number).map(|(class, _)| class.clone()).unwrap_or_default();
-            Some(FruitHistory {
-                number,
-                fate: match fate::at_first_sight(sizes, &record.days, block) {
-                    fate if fate.counts() && names_the_crop && !is_crop(&class) => Fate::OtherCrop,
-                    fate => fate,
-                },
-                class,
-                points,
-                last: sizes.last()?.1,
-            })
-        };
-        let fruit = record.sizes.iter().filter_map(history).collect();
-        let mut season = Self { fruit, index: BTreeMap::new(), trend: Vec::new(), scale: None, redness: Vec::new() };
-        // What is not fruit only shows against the block's growth, and then no longer counts toward it.
-        season.fit_index();
-        if fate::exclude_strangers(&mut season, record) {
-            season.fit_index();
-        }
-        fate::settle(&mut season, record);
-        season.scale = Scale::new(&season, &record.calibrations);
-
-        let mut redness: BTreeMap<Day, Vec<(f32, f32)>> = BTreeMap::new();
-        for (day, size) in season.counted().flat_map(|fruit| &record.sizes[&fruit.number]) {
-            redness.entry(*day).or_default().push((size.redness, size.visible));
-        }
-        season.redness =
-            redness.into_iter().filter_map(|(day, values)| Some((day, crate::stats::weighted_mean(values)?))).collect();
+    /// The season as it stood on `day`. The record may reach further, to the last caliper reading: a reading gives
+    /// millimetres to the whole season, but a later one is used for nothing else.
+    pub fn new(mut record: Record, block: &Block, day: Day, last_year: Option<&Season>) -> Self {
+        let merged = record.tidy();
+        let misdated = working::take_misdated(&mut record);
+        let carried_back = working::carried_back(&record, block, day, last_year);
+        record.cut_after(day);
+        record.readings.extend(carried_back);
+        let mut season = Self { merged, ..working::work_out(&record, block, day, last_year) };
+        season.set_aside.extend(misdated);
         season
     }
 
-    fn fit_index(&mut self) {
-        self.index = shared_growth(&self.counted().map(|fruit| fruit.points.as_slice()).collect::<Vec<_>>());
-        self.trend = index::smoothed(&self.index);
+    pub fn today(&self) -> Option<&TreeDay> {
+        self.days.last()
     }
 
-    /// The fruit that belongs to the tree, now or earlier.
-    pub fn counted(&self) -> impl Iterator<Item = &FruitHistory> {
-        self.fruit.iter().filter(|fruit| fruit.fate.counts())
+    pub fn is_calibrated(&self) -> bool {
+        self.fitted.is_some()
     }
 
-    pub fn counted_as(&self, number: FruitId) -> Option<&FruitHistory> {
-        self.numbered(number).filter(|fruit| fruit.fate.counts())
+    pub fn counted(&self) -> impl Iterator<Item = &Fruit> {
+        self.fruit.iter().filter(|fruit| fruit.counted)
     }
 
-    fn numbered(&self, number: FruitId) -> Option<&FruitHistory> {
-        self.fruit.binary_search_by_key(&number, |fruit| fruit.number).ok().map(|index| &self.fruit[index])
+    fn position(&self, number: FruitId) -> Option<usize> {
+        let number = self.merged.get(&number).unwrap_or(&number);
+        self.fruit.binary_search_by_key(number, |fruit| fruit.number).ok()
     }
 
-    /// The fruit that today's figures rest on: what still hangs, or everything once the tree is bare.
-    pub fn crop(&self) -> Vec<&FruitHistory> {
-        let hanging: Vec<_> = self.counted().filter(|fruit| fruit.fate.hangs()).collect();
-        if 5 * hanging.len() > self.counted().count() { hanging } else { self.counted().collect() }
+    /// The fruit that a track is, or is a part of.
+    pub fn numbered(&self, number: FruitId) -> Option<&Fruit> {
+        self.position(number).map(|index| &self.fruit[index])
     }
 
-    pub fn days(&self) -> impl DoubleEndedIterator<Item = Day> + '_ {
-        self.index.keys().copied()
+    /// From the fruit's own curve. None without millimetres, and for what is not the tree's fruit.
+    pub fn diameter_on(&self, fruit: &Fruit, day: Day) -> Option<Mm> {
+        let (model, _) = self.fitted.as_ref().filter(|_| fruit.fate.counts())?;
+        Some(model.diameter(&[self.position(fruit.number)?], day))
     }
 
-    fn trend_on(&self, day: Day) -> f32 {
-        if self.trend.is_empty() { 0.0 } else { crate::stats::interpolate(&self.trend, day.number() as f32) }
+    /// A fruit's `sizes` in millimetres; empty without them.
+    pub fn sizes_in_mm(&self, fruit: &Fruit) -> Vec<(Day, Mm)> {
+        // The photos drift against the calipers, so the scale is that of each day.
+        let scale_on = |day: Day| {
+            let tree = self.days.get(self.days.partition_point(|tree| tree.day < day))?;
+            Some(tree.diameter?.value.0 / tree.px.0)
+        };
+        let in_mm = |&(day, px): &(Day, Px)| {
+            Some((day, Mm(px.0 * fruit.mm_per_px? * scale_on(day)? / scale_on(fruit.last_seen)?)))
+        };
+        fruit.sizes.iter().filter_map(in_mm).collect()
     }
 
-    /// A fruit's points relative to the block on the same day, which takes out growth and whatever
-    /// the whole photo got wrong.
-    fn relative<'a>(&'a self, fruit: &'a FruitHistory) -> impl Iterator<Item = (Day, f32, f32)> + Clone + 'a {
-        fruit.points.iter().filter_map(|&(day, log, weight)| Some((day, log - self.index.get(&day)?, weight)))
-    }
-
-    /// A fruit's diameter in the view's pixels on any day: the block's trend and its own place near that day.
-    pub fn diameter_px(&self, fruit: &FruitHistory, day: Day) -> f32 {
-        let nearness = |other: Day| 1.0 / (1.0 + ((other - day) as f32 / 14.0).powi(2)).powi(2);
-        let own = robust_mean(self.relative(fruit).map(|(other, log, weight)| (log, weight * nearness(other))), 0.04);
-        own.map_or(fruit.points[fruit.points.len() - 1].1, |own| own + self.trend_on(day)).exp()
-    }
-
-    /// Millimetres for each of the view's pixels of this fruit; 1 when uncalibrated.
-    pub fn factor(&self, fruit: FruitId) -> f32 {
-        self.scale.as_ref().map_or(1.0, |scale| scale.of(fruit))
-    }
-
-    /// A fruit's daily sizes, in mm when calibrated, without each day's error that all fruit share.
-    pub fn readings(&self, fruit: &FruitHistory) -> Vec<(Day, f32)> {
-        let factor = self.factor(fruit.number);
-        fruit.points.iter().map(|&(day, log, _)| (day, factor * log.exp() * self.correction(day))).collect()
-    }
-
-    /// The factor that puts a day's sizes on the block's trend. Fruit does not all swell and shrink
-    /// by percents from one day to the next; light and a slightly misjudged view do that.
-    fn correction(&self, day: Day) -> f32 {
-        self.index.get(&day).map_or(1.0, |index| (self.trend_on(day) - index).exp())
-    }
-
-    /// The crop's mean diameter by day: today's fruit, carried back by the growth of the same fruit.
-    pub fn block_curve(&self) -> Vec<(Day, f32)> {
-        let Some(last) = self.days().next_back() else { return Vec::new() };
-        let today = mean(self.crop().iter().map(|fruit| self.factor(fruit.number) * self.diameter_px(fruit, last)))
-            .unwrap_or(0.0);
-        self.days().map(|day| (day, today * (self.trend_on(day) - self.trend_on(last)).exp())).collect()
-    }
-
-    /// Relative growth a day over the `days` up to `until`, reaching further back if photos are sparse.
-    pub fn growth_rate(&self, until: Day, days: i32) -> Option<f32> {
-        let start =
-            self.index.range(..=until - days).next_back().map_or(until - days, |(&day, _)| day).max(until - 3 * days);
-        let line = Line::fit(self.index.range(start..=until).map(|(&day, &log)| ((day - until) as f32, log, 1.0)))?;
-        (line.spread >= 4.0).then_some(line.slope)
-    }
-
-    fn typical_level(&self) -> Option<f32> {
-        median(self.counted().filter_map(|fruit| self.level(fruit)))
-    }
-
-    fn level(&self, fruit: &FruitHistory) -> Option<f32> {
-        crate::stats::weighted_mean(self.relative(fruit).map(|(_, log, weight)| (log, weight)))
+    /// None without both a forecast and a target.
+    pub fn judgement(&self) -> Option<Judgement> {
+        Some(judge(self.harvest.as_ref().ok()?.mean, self.block.target_mm?))
     }
 }

@@ -27,8 +27,11 @@ pub(crate) async fn show(
 ) -> Result<Page> {
     let page = app.work(move |app| {
         let (report, store) = (reports::build(&app.hub, &unit, &query)?, app.hub.replica(&unit)?);
-        let (block, ruler, today) =
-            (report::block_for(&store, Day::MAX)?, Ruler::of(report.summary.units), report.date.to_string());
+        let (block, ruler, today) = (
+            store.calendar()?.plan_on(Day::of(report.date)).block,
+            Ruler::of(report.summary.units),
+            report.date.to_string(),
+        );
         let date = |date: Option<jiff::civil::Date>| date.map(|date| date.to_string()).unwrap_or_default();
         let in_units = html! { input type="hidden" name="per_unit" value=(ruler.per_unit); };
         let fates = report.fruit.iter().map(|fruit| (fruit.number, fruit.status)).collect();
