@@ -79,7 +79,7 @@ def test_entries_and_settings_reach_the_unit_and_refusals_show(browser, hub, uni
             page.get_by_label(label).fill(value)
         page.get_by_role("button", name=button).click()
     page.get_by_role("link", name="Unit", exact=True).click()
-    for settings in ("[block]\nvariety = 'Gala'", "[place]\nlatitude = 44.5"):
+    for settings in ("[block]\nvariety = 'Gala'", "[schedule]\nsun_above = 10"):
         page.get_by_label("Settings").fill(settings)
         page.get_by_role("button", name="Send settings").click()
     page.get_by_label("The last usable photo").fill("2100-01-01")
@@ -88,7 +88,7 @@ def test_entries_and_settings_reach_the_unit_and_refusals_show(browser, hub, uni
     eventually(
         lambda: page.reload() and page.locator("td:text-is('Done')").count() == 6 and page.locator("li a").count()
     )
-    expect(page.locator("td.off", has_text="Refused")).to_contain_text("longitude")
+    expect(page.locator("td.off", has_text="Refused")).to_contain_text("latitude")
     assert page.locator("img").evaluate("image => image.naturalWidth") > 700
     assert (
         page.request.get(hub.url + page.locator("li a").get_attribute("href")).body()

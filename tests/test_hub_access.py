@@ -1,13 +1,14 @@
 """Who sees and may change what, through a fleet's ordinary events."""
 
 import json
+import os
 import re
 import time
 
 import requests
 
 from browsing import act, api_key, bearer, change, token_status, words
-from harness import PASSWORD, ROOT, orchardcam, query, secret
+from harness import PASSWORD, ROOT, Unit, eventually, orchardcam, query, secret
 from routes import ANYONE, ROUTES, SAMPLES
 
 SOURCE = ROOT / "crates/hub/src"
@@ -96,7 +97,7 @@ def everything_shown(session, hub):
     return "\n".join(session.get(hub.url + path + date).text for path in paths if "{" not in path for date in dates)
 
 
-def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated):
+def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated, tmp_path_factory):
     token = hub.enrol()
     card = "[block]\nname = 'Hill top'\nvariety = 'Secret Gala'\ntarget_mm = 93.5"
     hub.receive(calibrated, token, card)
@@ -145,6 +146,15 @@ def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated):
     act(hill, hub, "/units/1/technician", "checkup", status=400)
     assert token_status(hub, token) == 200
 
+    vales_photos = f"SELECT name FROM photos WHERE day >= unixepoch('{MOVED_ON}') / 86400 ORDER BY name"
+    new_token = secret(act(vale, hub, "/units/1/manage", "renew"))
+    with Unit(tmp_path_factory.mktemp("replacement"), None, hub.url, new_token) as replacement:
+        replacement.start("season_start = '02-29'\nseason_end = '02-29'")
+        database = replacement.data / "orchard.db"
+        eventually(lambda: query(database, "SELECT 1 FROM notes WHERE note LIKE '%2026-07-09%'"), seconds=30)
+    assert query(database, "SELECT name FROM photos ORDER BY name") == query(hub.replica(), vales_photos)
+    assert query(database, "SELECT 1 FROM notes WHERE note LIKE '%caliper%' OR note LIKE '%2026-08-23%'") == []
+
 
 def test_a_move_within_a_farm_takes_readings_with_their_photos_and_can_be_put_right(hub, calibrated):
     hub.receive(calibrated, hub.enrol())
@@ -181,6 +191,23 @@ def test_renaming_and_mistyped_farms(hub):
     names = [[json.loads(line)[key] for key in ("farm", "block", "name")] for line in hub.task("units").splitlines()]
     assert names == [["High Farm", "Top", "first"], ["Mill Farm", "North", "two"], ["Vale", "North", "two"]]
     assert token_status(hub, token) == 200
+
+
+def test_provision_names_a_new_farm_and_keeps_a_technician_to_their_own(hub, tmp_path):
+    hub.signed_in("admin", "--admin")
+
+    def provision(person, farm, name, status=0):
+        options = ["--admin", person, "--farm", farm, "--block", "North", "--hub", hub.url, "--out", tmp_path / name]
+        environment = os.environ | {"ORCHARDCAM_PASSWORD": PASSWORD}
+        return orchardcam("provision", name, "--renew", *options, env=environment, status=status).stderr
+
+    assert 'new farm "Hill Farm"' in provision("admin", "Hill Farm", "one")
+    assert "Did you mean" in provision("admin", "Hill Fram", "two", status=1)
+    hub.signed_in("fitter", "--farm", "Vale", "--technician")
+    assert provision("fitter", "Vale", "three") == ""
+    for farm in ("Hill Farm", "Elsewhere"):
+        assert "no farm named" in provision("fitter", farm, "one", status=1)
+    assert len(hub.task("units").splitlines()) == 2
 
 
 def test_a_revoked_unit_is_quiet_and_stays_readable(hub, data):

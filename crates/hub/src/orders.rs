@@ -31,9 +31,7 @@ impl Hub {
 
     /// Checks the settings by the unit's own rules, and orders them.
     pub(crate) fn send_settings(&self, unit: &Unit, text: &str) -> Result<()> {
-        unit::config::Config::default()
-            .overlaid(text)
-            .map_err(|error| bad(format!("these settings were not sent: {error}")))?;
+        unit::config::check_remote(text).map_err(|error| bad(format!("these settings were not sent: {error}")))?;
         let table = unit::config::parse_table(text).map_err(bad)?;
         self.transaction(|| {
             self.require_unmoved(unit)?;

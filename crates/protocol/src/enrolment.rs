@@ -16,3 +16,12 @@ pub struct NewUnit {
     pub block: String,
     pub name: String,
 }
+
+/// The hub's answer.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Enrolled {
+    /// One for each unit, in order.
+    pub tokens: Vec<String>,
+    /// The farms that the hub did not have before.
+    pub new_farms: Vec<String>,
+}

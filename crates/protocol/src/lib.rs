@@ -9,7 +9,7 @@ mod orders;
 pub mod records;
 
 pub use body::{Body, MAX_BODY_BYTES, MAX_LIST, MAX_UNPACKED_BYTES, pack, unpack};
-pub use enrolment::{Enrolment, NewUnit};
+pub use enrolment::{Enrolled, Enrolment, NewUnit};
 pub use error::Error;
 pub use ids::{OrderId, Revision, StreamId, read_digest};
 pub use messages::{Ack, Batch, Claim, Hello, History, Owner, Received, Wanted, Welcome};

@@ -1,5 +1,5 @@
 use anyhow::{Context, Result, ensure};
-use protocol::{Enrolment, NewUnit};
+use protocol::{Enrolled, Enrolment, NewUnit};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use toml::Table;
@@ -201,5 +201,10 @@ fn enrol(args: Args, units: Vec<NewUnit>) -> Result<Vec<String>> {
     let hub = config::Hub { ca_file: args.ca_file, ..config::Hub::new(args.hub, "none".into()) };
     let mut link = Https::new(&hub, jiff::Timestamp::now(), runtime.handle().clone())?;
     let answer = link.send(reqwest::Method::POST, "enrol", request)?;
-    serde_json::from_slice(&answer).context("that is not an orchardcam hub")
+    let enrolled: Enrolled =
+        serde_json::from_slice(&answer).context("that is not an orchardcam hub of this version")?;
+    for farm in enrolled.new_farms {
+        eprintln!("added the new farm {farm:?}");
+    }
+    Ok(enrolled.tokens)
 }

@@ -9,7 +9,7 @@ use axum::response::Response;
 use base64::Engine;
 use maud::{Markup, html};
 use unit::config::set;
-use unit::setup::FILE_NAME;
+use unit::setup::{FILE_NAME, commented};
 
 /// What the set-up file says besides the unit's name and token.
 pub(super) struct Card(toml::Table);
@@ -27,7 +27,7 @@ impl Card {
         let mut table = toml::Table::new();
         if !fields.text("time_zone").is_empty() {
             set(&mut table, "place", "time_zone", fields.text("time_zone"));
-            unit::config::Config::default().overlaid(&table.to_string()).map_err(bad)?;
+            unit::config::check_remote(&table.to_string()).map_err(bad)?;
         }
         if !fields.text("apn").is_empty() {
             set(&mut table, "modem", "apn", fields.text("apn"));
@@ -41,7 +41,7 @@ impl Card {
         set(&mut table, "unit", "name", name);
         set(&mut table, "hub", "url", options.link(""));
         set(&mut table, "hub", "token", token);
-        let file = base64::prelude::BASE64_STANDARD.encode(table.to_string());
+        let file = base64::prelude::BASE64_STANDARD.encode(commented(table));
         let download = html! {
             p { a.button download=(FILE_NAME) href={"data:text/plain;charset=utf-8;base64," (file)} { "Download " (FILE_NAME) } }
             p { "Copy the file onto the card's boot partition, in place of the one that is there." }
