@@ -13,6 +13,8 @@ use std::collections::BTreeSet;
 /// A profile is read into a tree, at up to 100 times its size, to pass over what a later unit has added.
 const MAX_PROFILE_BYTES: usize = 64 << 10;
 
+const MAX_HEALTH_BYTES: usize = 1 << 20;
+
 /// A change that could not be stored whole. Those before it were, and none after it.
 #[derive(Debug, PartialEq)]
 pub struct Obstacle {
@@ -79,6 +81,7 @@ impl Store {
 
     /// On a hub: takes a unit's health, which may come out of turn.
     pub fn follow_health(&self, json: &str) -> Result<()> {
+        require!(json.len() <= MAX_HEALTH_BYTES, "the health is over 1 MiB");
         parse(HEALTH, json)?;
         self.set_json(HEALTH, json)
     }

@@ -19,6 +19,7 @@ mod release;
 mod replay;
 mod report;
 mod run;
+mod send;
 mod setup;
 mod simulate;
 mod status;
@@ -42,6 +43,7 @@ enum Command {
     Note(note::Args),
     Export(export::Args),
     Report(report::Args),
+    Send(send::Args),
     Forecast(forecast::Args),
     Run(run::Args),
     Status(status::Args),
@@ -75,6 +77,7 @@ pub fn main() -> ExitCode {
         Command::Note(args) => note::run(args),
         Command::Export(args) => export::run(args),
         Command::Report(args) => report::run(args),
+        Command::Send(args) => send::run(args),
         Command::Forecast(args) => forecast::run(args),
         Command::Run(args) => run::run(args),
         Command::Status(args) => status::run(args),

@@ -1,5 +1,9 @@
 //! The unit's logic without a camera or a detector. The real program is tested from tests/ at the root.
 
+mod bounds;
+mod card;
+mod enrolments;
+mod exchange;
 mod fuzz;
 mod orchard;
 mod replication;
