@@ -49,7 +49,8 @@ def assert_every_row_is_there(released, database, but):
 
 
 def start_card(released, hub, token, cleanup, hub_settings=""):
-    unit = cleanup.enter_context(Unit(released, None, hub.url, token))
+    (photo,) = (RELEASED / "unit/originals").iterdir()
+    unit = cleanup.enter_context(Unit(released, photo, hub.url, token))
     unit.start(NO_PHOTOS, f"every = '1s'\n{hub_settings}", data=released / "unit")
     return unit
 
@@ -119,9 +120,8 @@ def test_a_card_goes_on_with_its_hub_and_takes_the_orders_and_update_that_waited
     unit = start_card(released, old_hub, KNOWN["token"], cleanup, settings)
     assert unit.process.wait(60) == 0
     assert query(old_hub.replica(), PHOTOS) == original("unit/orchard.db", PHOTOS)
-    assert len(query(old_hub.replica(), NOTES)) == 7 and query(unit.data / "orchard.db", NOTES) == query(
-        old_hub.replica(), NOTES
-    )
+    notes = query(old_hub.replica(), NOTES)
+    assert len(notes) == 7 and query(unit.data / "orchard.db", NOTES) == notes
     assert "Fuji" in str(query(old_hub.replica(), "SELECT value FROM state WHERE key = 'profile'"))
     assert query(old_hub.folder / "hub.db", "SELECT count(*), count(refusal) FROM orders WHERE answered") == [(10, 1)]
     assert len(list((old_hub.folder / "pictures/1").iterdir())) == 13

@@ -4,10 +4,9 @@ use growth::track::{Flaw, Links};
 use jiff::{Timestamp, ZonedDateTime, tz::Offset, tz::TimeZone};
 use measure::{Day, Digest, FruitId, Point, Quality, Rect, Similarity};
 use rusqlite::{Row, params};
-use serde::{Deserialize, Serialize};
 
 /// When a photo was taken.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Time {
     pub unix: i64,
     pub utc_offset: i32,
@@ -38,7 +37,7 @@ impl Time {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Photo {
     pub digest: Digest,
     pub name: String,

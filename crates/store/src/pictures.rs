@@ -1,9 +1,9 @@
-use crate::Result;
+//! The files that go with a photo: which are made, and which have reached the hub.
+
 use crate::error::require;
-use crate::{Photo, Store};
+use crate::{Photo, Result, Store, Subject};
 use measure::{Day, Digest};
 use rusqlite::params;
-use serde::{Deserialize, Serialize};
 
 /// A sheet is a grid of close-ups, one for each of a photo's first sightings, in their order.
 pub const SHEET_FRUIT: usize = 256;
@@ -11,8 +11,10 @@ pub const SHEET_COLUMNS: u32 = 16;
 pub const SHEET_CELL_PX: u32 = 64;
 /// A close-up is this many of the fruit's diameters wide.
 pub const SHEET_CONTEXT: f32 = 1.3;
+/// A photo gets a sheet only if none within this many days of it has one, which makes one a week.
+const SHEET_DAYS_APART: i32 = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PictureKind {
     /// A small copy, made daily.
     Preview,
@@ -37,7 +39,7 @@ impl PictureKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Picture {
     pub photo: Digest,
     pub kind: PictureKind,
@@ -63,10 +65,11 @@ impl Store {
         require!(picture.bytes <= Picture::MAX_BYTES, "a picture is over 100 MiB");
         let values = params![picture.name(), picture.photo, picture.kind.name(), picture.bytes, picture.digest];
         self.atomically(|| {
-            match self.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?, ?, ?, NULL)", values)? {
-                0 => Ok(()),
-                _ => self.log(crate::Subject::Picture(picture.name())),
+            let added = self.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?, ?, ?, NULL)", values)?;
+            if added > 0 {
+                self.log(Subject::Picture(picture.name()))?;
             }
+            Ok(())
         })
     }
 
@@ -83,12 +86,11 @@ impl Store {
         self.pictures_where("delivered IS NULL ORDER BY kind = 'original', rowid DESC LIMIT ?", [count])
     }
 
+    /// On a hub: it has arrived, or else the unit no longer has it.
     pub fn mark_picture(&self, name: &str, delivered: bool) -> Result<()> {
-        self.execute(
-            "UPDATE pictures SET delivered = ? WHERE name = ? AND delivered IS NOT 1",
-            params![delivered, name],
-        )
-        .map(drop)
+        let sql = "UPDATE pictures SET delivered = ? WHERE name = ? AND delivered IS NOT 1";
+        self.execute(sql, params![delivered, name])?;
+        Ok(())
     }
 
     pub fn delivered_pictures(&self, kind: Option<PictureKind>) -> Result<Vec<Picture>> {
@@ -98,7 +100,7 @@ impl Store {
     fn pictures_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Picture>> {
         self.rows(&format!("SELECT photo, kind, bytes, digest FROM pictures WHERE {condition}"), parameters, |row| {
             let name: String = row.get(1)?;
-            let kind = PictureKind::ALL.into_iter().find(|kind| kind.name() == name).unwrap_or(PictureKind::Original);
+            let kind = PictureKind::named(&name).unwrap_or(PictureKind::Original);
             Ok(Picture { photo: row.get(0)?, kind, bytes: row.get(2)?, digest: row.get(3)? })
         })
     }
@@ -113,13 +115,50 @@ impl Store {
     /// The pictures that a photo just added should get: the day's first usable photo a preview
     /// (or its very first, to show what is wrong), and one a week a sheet.
     pub fn pictures_due(&self, photo: &Photo) -> Result<Vec<PictureKind>> {
-        let (day, usable) = (photo.time.day(), photo.flaw().is_none());
-        let preview = self.pictured(PictureKind::Preview, day..=day)?.iter().all(|other| usable && !other.2);
-        let sheet =
-            usable && !photo.sightings.is_empty() && self.pictured(PictureKind::Sheet, day - 6..=day + 6)?.is_empty();
-        Ok([(preview, PictureKind::Preview), (sheet, PictureKind::Sheet)]
-            .into_iter()
-            .filter_map(|(due, kind)| due.then_some(kind))
-            .collect())
+        let day = photo.time.day();
+        let is_usable = photo.flaw().is_none();
+        let mut due = Vec::new();
+        let previews = self.pictured(PictureKind::Preview, day..=day)?;
+        let has_usable_preview = previews.iter().any(|&(_, _, is_flawless)| is_flawless);
+        if previews.is_empty() || (is_usable && !has_usable_preview) {
+            due.push(PictureKind::Preview);
+        }
+        let sheets = self.pictured(PictureKind::Sheet, day - SHEET_DAYS_APART..=day + SHEET_DAYS_APART)?;
+        if is_usable && !photo.sightings.is_empty() && sheets.is_empty() {
+            due.push(PictureKind::Sheet);
+        }
+        Ok(due)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::records::tests::sample;
+
+    #[test]
+    fn each_day_gets_a_preview_and_each_week_a_sheet() {
+        let store = Store::in_memory();
+        let mut days_with_sheets = Vec::new();
+        for day in 1..=15 {
+            let mut photo = sample(day);
+            store.add_photo(&mut photo).unwrap();
+            let due = store.pictures_due(&photo).unwrap();
+            assert!(due.contains(&PictureKind::Preview));
+            days_with_sheets.extend(due.contains(&PictureKind::Sheet).then_some(day));
+            due.iter().for_each(|&kind| store.add_picture(&Picture::new(photo.digest, kind, b"")).unwrap());
+            assert_eq!(store.pictures_due(&photo).unwrap(), []);
+        }
+        assert_eq!(days_with_sheets, [1, 8, 15]);
+    }
+
+    #[test]
+    fn a_picture_that_has_arrived_is_not_given_up_by_a_card_that_lacks_it() {
+        let store = Store::in_memory();
+        let picture = Picture::new(Digest::of(b"photo"), PictureKind::Sheet, b"sheet");
+        store.add_picture(&picture).unwrap();
+        store.mark_picture(&picture.name(), true).unwrap();
+        store.mark_picture(&picture.name(), false).unwrap();
+        assert_eq!(store.delivered_pictures(None).unwrap(), [picture]);
     }
 }

@@ -1,6 +1,7 @@
 //! Rows as the protocol's records, and back. What comes from outside is checked here.
 
 use crate::error::require;
+use crate::sighting::{HUNDREDTHS, THOUSANDTHS, in_steps};
 use crate::{Error, Photo, Picture, PictureKind, Result, Sighting, StoredNote, Time};
 use growth::track::{Flaw, Links};
 use measure::{Digest, FruitId, Quality, SeasonId, Similarity};
@@ -8,9 +9,6 @@ use protocol::records::{self as wire, MAX_SIGHTINGS};
 use protocol::{Entry, read_digest};
 use std::ops::Range;
 
-/// The steps to which `Sighting::new` rounds.
-const HUNDREDTHS: f32 = 100.0;
-const THOUSANDTHS: f32 = 1000.0;
 /// Stands for a value that the model did not give.
 const NONE: i32 = -1;
 
@@ -85,7 +83,7 @@ fn read_links(record: &wire::Links) -> Result<Links> {
     require!(VIEW_SCALES.contains(&view.scale()) && dx.hypot(dy) < MAX_VIEW_SHIFT_PX, "a photo's view is malformed");
     require!(record.fruit.len() <= MAX_SIGHTINGS, "a photo has too many fruit");
     let flaw = match &record.flaw {
-        Some(name) => Some(Flaw::ALL.into_iter().find(|flaw| flaw.name() == name).ok_or(protocol::Error::Unknown)?),
+        Some(name) => Some(Flaw::named(name).ok_or(protocol::Error::Unknown)?),
         None => None,
     };
     let fruit = record.fruit.iter().copied().map(FruitId).collect();
@@ -93,7 +91,6 @@ fn read_links(record: &wire::Links) -> Result<Links> {
 }
 
 fn sightings(sightings: &[Sighting]) -> wire::Sightings {
-    let in_steps = |value: f32, steps: f32| (value * steps).round() as i32;
     let mut columns = wire::Sightings::default();
     for sighting in sightings {
         columns.classes.push(sighting.class.as_bytes());
@@ -178,5 +175,70 @@ impl From<StoredNote> for Entry {
 impl From<Entry> for StoredNote {
     fn from(Entry { id, noted_at, by, note }: Entry) -> Self {
         Self { id, noted_at, by, note }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use crate::sighting::tests::fruit;
+    use proptest::prelude::*;
+
+    /// The same five fruit, at noon on this day of July 2026.
+    pub(crate) fn sample(day: i64) -> Photo {
+        let centers = [[100.0, 100.0], [420.0, 130.0], [250.0, 390.0], [700.0, 500.0], [820.0, 220.0]];
+        Photo {
+            digest: Digest::of(&day.to_le_bytes()),
+            name: format!("{day}.jpg"),
+            time: Time { unix: 1_782_820_800 + day * measure::SECONDS_A_DAY, utc_offset: -3600, dated: true },
+            width: 1000,
+            height: 700,
+            fruit_px: 60.0,
+            focal_px: Some(1500.5),
+            quality: Quality { brightness: 100.0, contrast: 150.0, sharpness: 0.5, blank: 0.1 },
+            sightings: centers.map(|center| Sighting::new(&fruit(center, 30.0), "apple")).into(),
+            links: None,
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_photo_arrives_just_as_it_is_stored(
+            x in -50f32..12_000.0,
+            radius in 1f32..2000.0,
+            radius_error in prop::option::of(0f32..2.0),
+            blush in prop::option::of(0f32..1.0),
+            class in prop::sample::select(&["apple", "pêche", ""][..]),
+            flaw in prop::option::of(prop::sample::select(Flaw::ALL.to_vec())),
+        ) {
+            let mut sent = sample(1);
+            sent.sightings.push(Sighting::new(&measure::Fruit { radius_error, blush, ..fruit([x, 7.7], radius) }, class));
+            let view = Similarity { a: 0.99, b: -0.01, dx: x, dy: -3.3 };
+            sent.links = Some(Links { season: SeasonId(2), flaw, view, fruit: (7..13).map(FruitId).collect() });
+            prop_assert_eq!(read_photo(&photo(&sent)).unwrap(), sent);
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_right_is_refused() {
+        let slips: [fn(&mut wire::Photo); 6] = [
+            |record| record.sightings.xs.truncate(4),
+            |record| record.sightings.blushes[0] = 101,
+            |record| record.contrast = f32::NAN,
+            |record| record.placing.photo.truncate(15),
+            |record| record.placing.taken_at = i64::MAX,
+            |record| record.placing.links = Some(wire::Links { view: vec![0.0; 4], ..Default::default() }),
+        ];
+        for (index, slip) in slips.iter().enumerate() {
+            let mut record = photo(&sample(1));
+            slip(&mut record);
+            assert!(matches!(read_photo(&record), Err(Error::Refused(_))), "slip {index}");
+        }
     }
 }

@@ -142,3 +142,52 @@ impl Store {
 fn parse<T: DeserializeOwned>(key: Key<T>, json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| Error::Refused(format!("the {} is malformed: {error:.200}", key.name())))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::records::tests::sample;
+
+    fn with_days(days: impl IntoIterator<Item = i64>) -> Store {
+        let store = Store::in_memory();
+        days.into_iter().for_each(|day| store.add_photo(&mut sample(day)).unwrap());
+        store
+    }
+
+    fn all_changes(store: &Store) -> Vec<Change> {
+        store.page(Revision::START).unwrap().changes
+    }
+
+    #[test]
+    fn no_record_changes_a_stored_outline() {
+        let replica = with_days([1]);
+        let mut other = sample(1);
+        other.sightings.truncate(2);
+        let change = Change::new(Revision(1), Record::Photo(records::photo(&other).into()));
+        assert_eq!(replica.follow(&[change]).unwrap(), None);
+        assert_eq!(replica.photo(other.digest).unwrap().unwrap().sightings, sample(1).sightings);
+    }
+
+    #[test]
+    fn a_unit_sets_no_state_but_its_own() {
+        let replica = Store::in_memory();
+        let change = Change::new(Revision(4), Record::State(State { key: "cursor".into(), json: "{}".into() }));
+        assert_eq!(replica.follow(&[change]).unwrap().map(|obstacle| obstacle.revision), Some(Revision(4)));
+        assert_eq!(replica.get_json("cursor").unwrap(), None);
+    }
+
+    #[test]
+    fn a_restored_database_has_only_its_own_later_photo_left_to_send() {
+        let replica = Store::in_memory();
+        replica.follow(&all_changes(&with_days(1..=4))).unwrap();
+        let restored = with_days([1, 2, 5]);
+        restored.merge(&replica.history(Revision::START).unwrap().changes).unwrap();
+        restored.catch_up().unwrap();
+        assert_eq!(restored.photo_count().unwrap(), 5);
+        assert_eq!(restored.facts_after(Revision::START).unwrap(), 1);
+
+        assert_eq!(replica.follow(&all_changes(&restored)).unwrap(), None);
+        let photos = |store: &Store| store.photos().unwrap().collect::<Result<Vec<_>>>().unwrap();
+        assert_eq!(photos(&replica), photos(&restored));
+    }
+}

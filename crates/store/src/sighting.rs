@@ -1,23 +1,31 @@
+//! One fruit in one photo, and the few bytes in which its outline is kept.
+
 use measure::{Fruit, Outline, Point, Shape};
-use serde::{Deserialize, Serialize};
+use std::ops::{Range, RangeInclusive};
+
+/// Pixels and shares are kept in these steps, and a standard error in the finer one.
+pub(crate) const HUNDREDTHS: f32 = 100.0;
+pub(crate) const THOUSANDTHS: f32 = 1000.0;
+/// An outline's farthest coordinate is scaled to this, which fits a signed byte.
+const SHAPE_REACH: f32 = 100.0;
+
+/// Limits far beyond any real sighting, which keep later arithmetic finite.
+const SIZES_PX: Range<f32> = 0.01..2e4;
+const MAX_COORDINATE_PX: f32 = 1e5;
+const MAX_CLASS_BYTES: usize = 200;
+/// From 3 to 256 points.
+const SHAPE_BYTES: RangeInclusive<usize> = 6..=512;
 
 /// One fruit in one photo, rounded as it is stored, so that tracking it now or later gives the same result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sighting {
     pub class: String,
-    #[serde(with = "hundredths")]
     pub score: f32,
-    #[serde(with = "hundredths")]
     pub x: f32,
-    #[serde(with = "hundredths")]
     pub y: f32,
-    #[serde(with = "hundredths")]
     pub radius: f32,
-    #[serde(with = "hundredths")]
     pub width: f32,
-    #[serde(with = "hundredths")]
     pub length: f32,
-    #[serde(with = "hundredths")]
     pub visible: f32,
     pub colour: [u8; 3],
     /// The radius's standard error, as a share of it.
@@ -29,47 +37,55 @@ pub struct Sighting {
     pub(crate) shape: Vec<u8>,
 }
 
-/// Small whole numbers travel in fewer bytes than floats.
-mod hundredths {
-    use serde::{Deserialize, Deserializer, Serializer};
+pub(crate) fn in_steps(value: f32, steps: f32) -> i32 {
+    (value * steps).round() as i32
+}
 
-    pub fn serialize<S: Serializer>(value: &f32, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_i32((value * 100.0).round() as i32)
-    }
+fn rounded(value: f32, steps: f32) -> f32 {
+    in_steps(value, steps) as f32 / steps
+}
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Error> {
-        Ok(i32::deserialize(deserializer)? as f32 / 100.0)
+fn encode_shape(outline: &Outline, center: Point) -> Vec<u8> {
+    let offsets: Vec<f32> = outline.map(|[x, y]| [x - center[0], y - center[1]]).0.concat();
+    let reach = offsets.iter().fold(1e-3f32, |reach, offset| reach.max(offset.abs()));
+    let mut shape: Vec<u8> = offsets.iter().map(|offset| (SHAPE_REACH * offset / reach).round() as i8 as u8).collect();
+    // Each x and y less the one before it, twice over.
+    for _ in 0..2 {
+        for index in (2..shape.len()).rev() {
+            shape[index] = shape[index].wrapping_sub(shape[index - 2]);
+        }
     }
+    shape
+}
+
+fn decode_shape(shape: &[u8]) -> Outline {
+    let mut values = shape.to_vec();
+    for _ in 0..2 {
+        for index in 2..values.len() {
+            values[index] = values[index].wrapping_add(values[index - 2]);
+        }
+    }
+    let (points, _) = values.as_chunks::<2>();
+    Outline(points.iter().map(|point| point.map(|value| f32::from(value as i8))).collect())
 }
 
 impl Sighting {
     pub fn new(fruit: &Fruit, class: &str) -> Self {
-        let round = |value: f32| (value * 100.0).round() as i32 as f32 / 100.0;
-        let (center, (width, length)) = (fruit.outline.centroid(), fruit.outline.width_and_length());
-        let offsets: Vec<f32> = fruit.outline.map(|[x, y]| [x - center[0], y - center[1]]).0.concat();
-        let reach = offsets.iter().fold(1e-3f32, |reach, offset| reach.max(offset.abs()));
-        let mut shape: Vec<u8> = offsets.iter().map(|offset| (100.0 * offset / reach).round() as i8 as u8).collect();
-        for index in (2..shape.len()).rev().chain((2..shape.len()).rev()) {
-            shape[index] = shape[index].wrapping_sub(shape[index - 2]);
-        }
-        let [score, x, y, radius, width, length, visible] =
-            [fruit.score, center[0], center[1], fruit.outline.radius(), width, length, fruit.visible].map(round);
-        let radius_error = fruit.radius_error.map(|error| (error * 1000.0).round() / 1000.0);
-        let blush = fruit.blush.map(round);
-        let class = if fruit.ball { growth::BALL_CLASS } else { class };
+        let center = fruit.outline.centroid();
+        let (width, length) = fruit.outline.width_and_length();
         Self {
-            class: class.to_owned(),
-            radius_error,
-            blush,
-            score,
-            x,
-            y,
-            radius,
-            width,
-            length,
-            visible,
+            class: if fruit.ball { growth::BALL_CLASS } else { class }.to_owned(),
+            score: rounded(fruit.score, HUNDREDTHS),
+            x: rounded(center[0], HUNDREDTHS),
+            y: rounded(center[1], HUNDREDTHS),
+            radius: rounded(fruit.outline.radius(), HUNDREDTHS),
+            width: rounded(width, HUNDREDTHS),
+            length: rounded(length, HUNDREDTHS),
+            visible: rounded(fruit.visible, HUNDREDTHS),
             colour: fruit.colour,
-            shape,
+            radius_error: fruit.radius_error.filter(|error| *error >= 0.0).map(|error| rounded(error, THOUSANDTHS)),
+            blush: fruit.blush.map(|blush| rounded(blush, HUNDREDTHS)),
+            shape: encode_shape(&fruit.outline, center),
         }
     }
 
@@ -78,12 +94,7 @@ impl Sighting {
     }
 
     pub fn outline(&self) -> Outline {
-        let mut values = self.shape.clone();
-        for index in (2..values.len()).chain(2..values.len()) {
-            values[index] = values[index].wrapping_add(values[index - 2]);
-        }
-        let shape =
-            Outline(values.as_chunks::<2>().0.iter().map(|pair| pair.map(|value| f32::from(value as i8))).collect());
+        let shape = decode_shape(&self.shape);
         let scale = self.radius / shape.radius().max(1.0);
         shape.map(|[x, y]| [self.x + x * scale, self.y + y * scale])
     }
@@ -100,12 +111,43 @@ impl Sighting {
     }
 
     pub(crate) fn is_plausible(&self) -> bool {
-        let shares = [self.score, self.visible].iter().all(|share| (0.0..=1.0).contains(share));
-        let sizes = [self.radius, self.width, self.length].iter().all(|size| (0.01..2e4).contains(size));
-        shares
-            && sizes
-            && self.x.abs().max(self.y.abs()) < 1e5
-            && self.class.len() <= 200
-            && (6..=512).contains(&self.shape.len())
+        let shares = [self.score, self.visible, self.blush.unwrap_or(0.0)];
+        shares.iter().all(|share| (0.0..=1.0).contains(share))
+            && [self.radius, self.width, self.length].iter().all(|size| SIZES_PX.contains(size))
+            && self.x.abs().max(self.y.abs()) < MAX_COORDINATE_PX
+            && self.class.len() <= MAX_CLASS_BYTES
+            && SHAPE_BYTES.contains(&self.shape.len())
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// An oval, a fifth longer than it is wide.
+    pub(crate) fn fruit(center: Point, radius: f32) -> Fruit {
+        Fruit {
+            score: 0.876,
+            class: 0,
+            visible_box: measure::Rect::default(),
+            outline: Outline::around(center, 32, |angle| [radius * angle.cos(), 1.2 * radius * angle.sin()]),
+            visible: 0.9,
+            colour: [90, 160, 40],
+            ball: false,
+            radius_error: Some(0.0123),
+            blush: Some(0.256),
+        }
+    }
+
+    #[test]
+    fn an_outline_comes_back_within_a_hundredth_of_its_radius() {
+        for radius in [4.0, 60.0, 900.0] {
+            let fruit = fruit([1000.3, 2000.7], radius);
+            let outline = Sighting::new(&fruit, "apple").outline();
+            assert_eq!(outline.0.len(), fruit.outline.0.len());
+            for (now, then) in outline.0.iter().zip(&fruit.outline.0) {
+                assert!(measure::distance(*now, *then) < 0.011 * radius, "{now:?} for {then:?}");
+            }
+        }
     }
 }

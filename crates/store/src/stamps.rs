@@ -1,7 +1,6 @@
 //! Gives photos taken under a wrong clock their true time.
 
-use crate::Result;
-use crate::{Store, Time};
+use crate::{Result, Store, Time};
 use jiff::{Timestamp, tz::TimeZone};
 use measure::{Digest, Uptime};
 use rusqlite::params;
@@ -21,7 +20,8 @@ pub struct Stamp {
 impl Store {
     pub fn add_stamp(&self, photo: Digest, stamp: &Stamp) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO stamps SELECT id, ?, ?, ? FROM photos WHERE digest = ?";
-        self.execute(sql, params![stamp.boot, stamp.uptime, stamp.camera_time, photo]).map(drop)
+        self.execute(sql, params![stamp.boot, stamp.uptime, stamp.camera_time, photo])?;
+        Ok(())
     }
 
     pub(crate) fn stamp(&self, photo: Digest) -> Result<Option<Stamp>> {

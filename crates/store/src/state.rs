@@ -1,3 +1,5 @@
+//! What a unit says of itself: its settings for reports, its health and its last check-up.
+
 use crate::{Key, Result, Store};
 use growth::Block;
 use jiff::Timestamp;

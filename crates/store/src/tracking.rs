@@ -21,6 +21,8 @@ impl Store {
     /// Stores a photo and tracks it. One that is older than the latest waits for `catch_up`.
     pub fn add_photo(&self, photo: &mut Photo) -> Result<()> {
         photo.sightings.retain(Sighting::is_plausible);
+        // A photo that no hub would take would hold up all that follows it.
+        photo.sightings.truncate(protocol::records::MAX_SIGHTINGS);
         self.atomically(|| {
             if photo.time.dated {
                 match self.tracker_ready_for(photo)? {

@@ -1,9 +1,12 @@
 //! Moves photos and notes between a card's databases, when it has served more than one enrolment.
 
 use crate::journal::Subject;
-use crate::{Photo, Result, Store};
+use crate::{Result, Store};
 use measure::Digest;
 use std::collections::BTreeSet;
+
+/// Each has a `photo_id`.
+const TABLES_OF_A_PHOTO: [&str; 4] = ["aliases", "looks", "sightings", "stamps"];
 
 impl Store {
     /// Empties every table but `state`. Revisions go on from where they were.
@@ -42,7 +45,8 @@ impl Store {
         }
         let Some(photo) = other.photo(digest)? else { return Ok(()) };
         self.mark_stale(photo.time.unix)?;
-        self.insert_photo(&Photo { links: None, ..photo })?;
+        self.insert_photo(&photo)?;
+        self.refresh_day(photo.time.day())?;
         if let Some(stamp) = other.stamp(digest)? {
             self.add_stamp(digest, &stamp)?;
         }
@@ -78,9 +82,47 @@ impl Store {
         self.unlog(Subject::Links(digest))?;
         self.execute("DELETE FROM pictures WHERE photo = ?", [digest])?;
         let id = self.photo_id(digest)?;
-        self.execute("DELETE FROM stamps WHERE photo_id = ?", [id])?;
-        self.execute("DELETE FROM sightings WHERE photo_id = ?", [id])?;
+        for table in TABLES_OF_A_PHOTO {
+            self.execute(&format!("DELETE FROM {table} WHERE photo_id = ?"), [id])?;
+        }
         self.execute("DELETE FROM photos WHERE id = ?", [id])?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::records::tests::sample;
+    use crate::{Picture, PictureKind, Stamp};
+
+    #[test]
+    fn a_photo_moves_with_its_stamp_and_picture_and_leaves_nothing_to_send() {
+        let mut photo = sample(1);
+        let picture = Picture::new(photo.digest, PictureKind::Preview, b"a picture");
+        let stamp = Stamp { boot: "boot".into(), uptime: measure::Uptime::from_seconds(7), camera_time: None };
+        let from = Store::in_memory();
+        from.add_photo(&mut photo).unwrap();
+        from.add_picture(&picture).unwrap();
+        from.add_stamp(photo.digest, &stamp).unwrap();
+
+        let to = Store::in_memory();
+        let facts = [Subject::Photo(photo.digest)];
+        to.copy_from(&from, &facts).unwrap();
+        to.copy_from(&from, &facts).unwrap();
+        from.forget(&facts).unwrap();
+        assert_eq!(to.photo(photo.digest).unwrap(), Some(photo.clone()));
+        assert_eq!(to.stamp(photo.digest).unwrap(), Some(stamp));
+        assert_eq!(to.pictures_of(photo.digest).unwrap(), [picture]);
+        assert_eq!(from.photo_count().unwrap(), 0);
+        assert_eq!(from.changes_after(protocol::Revision::START).unwrap(), 0);
+    }
+
+    #[test]
+    fn every_table_that_refers_to_photos_is_one_that_is_deleted_from() {
+        let sql = "SELECT tables.name FROM sqlite_schema AS tables, pragma_foreign_key_list(tables.name) AS keys
+                   WHERE keys.\"table\" = 'photos' ORDER BY 1";
+        let tables: Vec<String> = Store::in_memory().rows(sql, [], |row| row.get(0)).unwrap();
+        assert_eq!(tables, TABLES_OF_A_PHOTO);
     }
 }

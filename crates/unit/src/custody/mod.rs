@@ -10,7 +10,7 @@ use crate::config::Hub;
 use crate::folder::{Folder, Result, cannot, file_name, move_files, nir_path};
 use crate::progress::{Progress, start_new_stream};
 use periods::{End, Period, judge, period_of};
-use protocol::{Claim, Owner, Revision};
+use protocol::{Claim, Owner};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use store::{Key, PictureKind, Store, Subject};
@@ -202,7 +202,7 @@ pub struct Kept {
 impl Kept {
     pub(crate) fn of(earlier: &Folder) -> Result<Self> {
         let store = earlier.store_as_it_is()?;
-        let sent: Revision = Progress::read(&store)?.sent;
+        let sent = Progress::read(&store)?.sent;
         let undelivered = store.facts_after(sent)? + earlier.waiting().len() as u32;
         Ok(Self { path: earlier.path().to_owned(), undelivered })
     }
