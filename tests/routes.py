@@ -11,6 +11,15 @@ ANYONE = SIGNED_IN | UNIT | {"stranger"}
 
 ROUTES = {
     ("GET", "/"): SIGNED_IN,
+    ("GET", "/blocks/{block}"): FARM,
+    ("GET", "/blocks/{block}/download/{extension}"): FARM,
+    ("GET", "/farms/{farm}"): FARM,
+    ("GET", "/farms/{farm}/download/{extension}"): FARM,
+    ("GET", "/farms/{farm}/fruit.csv"): FARM,
+    ("GET", "/farms/{farm}/packing"): FARM,
+    ("POST", "/farms/{farm}/packing"): FARM,
+    ("GET", "/farms/{farm}/trial"): FARM,
+    ("GET", "/farms/{farm}/trial/download/{extension}"): FARM,
     ("GET", "/units/{unit}"): FARM,
     ("GET", "/units/{unit}/download/{extension}"): FARM,
     ("GET", "/units/{unit}/pictures/{name}"): FARM,
@@ -41,6 +50,8 @@ ROUTES = {
     ("POST", "/admin/farms/{farm}"): ADMINISTRATOR,
     ("GET", "/admin/changes"): ADMINISTRATOR,
     # Programs
+    ("GET", "/api/v1/blocks"): SIGNED_IN,
+    ("GET", "/api/v1/blocks/{block}/report"): FARM,
     ("GET", "/api/v1/units"): SIGNED_IN,
     ("GET", "/api/v1/units/{unit}/report"): FARM,
     # Units

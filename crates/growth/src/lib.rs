@@ -4,6 +4,7 @@
 mod block;
 pub mod calendar;
 pub mod classes;
+pub mod farm;
 mod figure;
 pub mod forecast;
 pub mod measuring;

@@ -150,7 +150,7 @@ mod tests {
         for (copy, unit) in copies.iter().zip(&units) {
             hub.whole_replica(unit.id).unwrap().add_note(copy).unwrap();
         }
-        units.iter().for_each(|unit| hub.give_block_entries(unit).unwrap());
+        hub.refresh_summaries().unwrap();
         let counts = || units.iter().map(|unit| standing(&hub, unit).len()).collect::<Vec<_>>();
         assert_eq!(counts(), [1, 1, 1]);
         let withdrawal = withdraw(&hub, units[0].block_id, &copies[1].id);

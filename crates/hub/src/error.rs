@@ -58,6 +58,7 @@ macro_rules! failures {
 
 failures!(
     object_store::Error,
+    report::Error,
     rusqlite::Error,
     serde_json::Error,
     std::io::Error,

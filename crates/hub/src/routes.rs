@@ -2,7 +2,10 @@
 
 use crate::app::App;
 use crate::error::Error;
-use crate::pages::{self, changes, entries, farms, fleet, keys, manage, people, reports, sign_in, technician, units};
+use crate::pages::{
+    self, block, changes, entries, farm, farms, fleet, keys, manage, packing, people, reports, sign_in, technician,
+    units,
+};
 use crate::{guard, pictures, provision, sync, updates};
 use axum::routing::{get, post, put};
 use axum::{Router, extract::DefaultBodyLimit, middleware};
@@ -13,6 +16,14 @@ const MAX_ENROLMENT_BYTES: usize = 2 << 20;
 fn for_growers() -> Router<App> {
     Router::new()
         .route("/", get(fleet::show))
+        .route("/blocks/{block}", get(block::show))
+        .route("/blocks/{block}/download/{extension}", get(block::download))
+        .route("/farms/{farm}", get(farm::show))
+        .route("/farms/{farm}/download/{extension}", get(farm::download))
+        .route("/farms/{farm}/fruit.csv", get(farm::tidy))
+        .route("/farms/{farm}/packing", get(packing::show).post(packing::submit))
+        .route("/farms/{farm}/trial", get(farm::trial))
+        .route("/farms/{farm}/trial/download/{extension}", get(farm::download_trial))
         .route("/units/{unit}", get(reports::show))
         .route("/units/{unit}/download/{extension}", get(reports::download))
         .route("/units/{unit}/pictures/{name}", get(pictures::show))
@@ -42,7 +53,9 @@ fn for_running_the_fleet() -> Router<App> {
 fn for_programs() -> Router<App> {
     Router::new()
         // Their answers are described in docs/hub.md.
-        .route("/api/v1/units", get(fleet::json))
+        .route("/api/v1/blocks", get(fleet::blocks_json))
+        .route("/api/v1/blocks/{block}/report", get(block::json))
+        .route("/api/v1/units", get(fleet::units_json))
         .route("/api/v1/units/{unit}/report", get(reports::json))
 }
 

@@ -45,6 +45,7 @@ impl Server {
         tokio::select! {
             ended = accept(&app, listener, tls.clone()) => ended,
             never = chores(&app, tls.as_ref()) => never,
+            never = refresh_summaries(&app) => never,
         }
     }
 }
@@ -69,6 +70,16 @@ async fn accept(app: &App, listener: TcpListener, tls: Option<RustlsConfig>) -> 
         None => server.acceptor(connections).serve(service).await?,
     }
     Ok(())
+}
+
+/// At the start, for summaries that an earlier release made, and then every hour.
+async fn refresh_summaries(app: &App) -> Result<()> {
+    loop {
+        if let Err(error) = app.work(|app| app.hub.refresh_summaries()).await {
+            tracing::error!("cannot refresh the units' summaries: {error:#}");
+        }
+        tokio::time::sleep(std::time::Duration::from_hours(1)).await;
+    }
 }
 
 /// Sends warnings, and picks up a renewed certificate.

@@ -1,22 +1,20 @@
 //! Fills a report from what `growth` worked out.
 
-use crate::{Assumed, FruitRow, Report, SetAsideRow, Sheet, Shown, sentence, warnings};
-use anyhow::Result;
+use crate::{Assumed, FruitRow, Report, Result, SetAsideRow, sentence, warnings};
 use growth::calendar::{Carried, Phase};
+use growth::farm::works_in_season;
 use growth::forecast::NoForecast;
 use growth::season::{Fate, Fruit, Harvest, Season, SetAside, TreeDay};
 use growth::{Block, Units, classes};
 use jiff::civil::Date;
-use measure::{Day, Mm, SeasonId};
-use store::{PictureKind, Store};
-
-const SHEETS_SHOWN: usize = 8;
+use measure::{Day, Mm};
+use store::Store;
 
 fn dated(points: impl IntoIterator<Item = (Day, f32)>) -> Vec<(Date, f32)> {
     points.into_iter().map(|(day, value)| (day.date(), value)).collect()
 }
 
-fn dated_mm(points: &[(Day, Mm)]) -> Vec<(Date, f32)> {
+pub(crate) fn dated_mm(points: &[(Day, Mm)]) -> Vec<(Date, f32)> {
     dated(points.iter().map(|&(day, mm)| (day, mm.0)))
 }
 
@@ -47,7 +45,9 @@ impl Report {
                     let season = store.season_in(&calendar, span, day)?;
                     report.describe(&season, calendar.plan(span).carried);
                     report.season = Some(season);
-                    report.add_pictures(store, span.id, span.first..=day)?;
+                    report.add_pictures(store)?;
+                    let notes = store.notes()?;
+                    report.works = works_in_season(notes.iter().map(|stored| &stored.note), span.first..=day);
                 }
                 Phase::Between { last: Some(span) } => {
                     report.summary.between_seasons = true;
@@ -114,30 +114,10 @@ impl Report {
         self.forecast_curve = dated_mm(&harvest.path);
         if let Some(share) = season.size_spread {
             let block = Block { units: self.summary.units, ..season.block.clone() };
-            let mean = harvest.mean.value.0;
+            let mean = harvest.mean.value;
             self.size_classes = classes::size_classes(&block, mean, mean * share);
             self.harvest_grams = classes::mean_grams(&block.crop, mean, mean * share);
         }
-    }
-
-    fn add_pictures(&mut self, store: &Store, season: SeasonId, days: std::ops::RangeInclusive<Day>) -> Result<()> {
-        if let Some((digest, ..)) = store.pictured(PictureKind::Preview, days.clone())?.pop()
-            && let Some(photo) = store.photo(digest)?
-        {
-            let outlines = photo.tracked().map(|(number, sighting)| (number, sighting.outline())).collect();
-            let (picture, size) = (PictureKind::Preview.file_name(digest), [photo.width as f32, photo.height as f32]);
-            self.photo = Some(Shown { digest, picture, taken: photo.time.zoned().datetime(), size, outlines });
-        }
-        let sheets = store.pictured(PictureKind::Sheet, days)?;
-        for (digest, day, _) in crate::chart::thinned(&sheets, SHEETS_SHOWN) {
-            if let Some(links) =
-                store.photo(*digest)?.and_then(|photo| photo.links).filter(|links| links.season == season)
-            {
-                let fruit = links.fruit.into_iter().take(store::SHEET_FRUIT).collect();
-                self.sheets.push(Sheet { picture: PictureKind::Sheet.file_name(*digest), date: day.date(), fruit });
-            }
-        }
-        Ok(())
     }
 }
 

@@ -48,6 +48,12 @@ pub struct Report {
     pub season: Option<Season>,
     #[serde(skip)]
     pub photo: Option<Shown>,
+    /// On a hub: the day of a later photo, whose picture has not arrived yet.
+    #[serde(skip)]
+    pub photo_awaited: Option<Date>,
+    /// What was done in the block this season.
+    #[serde(skip)]
+    pub works: Vec<(Day, growth::Work)>,
     #[serde(skip)]
     pub sheets: Vec<Sheet>,
 }

@@ -1,19 +1,36 @@
-//! The report on one A4 page, laid out as SVG so that it shares the web page's charts.
+//! A document on A4 pages, laid out as SVG so that it shares the web page's charts.
 
-use crate::chart::{self, MUTED};
+use crate::chart::{GRID, MUTED};
+use crate::document::{Document, Entry, KeyFigure, Section, Table};
 use crate::words::SIMULATED;
-use crate::{Addresses, Report};
-use anyhow::{Context, Result, anyhow};
+use crate::{Error, Result};
+use krilla::geom::Size;
 use krilla::page::PageSettings;
 use krilla_svg::{SurfaceExt, SvgSettings};
 use maud::{Markup, html};
 use std::sync::{Arc, LazyLock};
 use usvg::fontdb;
 
-const PAGE: [f32; 2] = [595.0, 842.0];
+// Lengths are in points.
+const PAGE_WIDTH: f32 = 595.0;
+const PAGE_HEIGHT: f32 = 842.0;
 const MARGIN: f32 = 36.0;
-const INNER: f32 = PAGE[0] - 2.0 * MARGIN;
+const FULL_WIDTH: f32 = PAGE_WIDTH - 2.0 * MARGIN;
+const GUTTER: f32 = 16.0;
+const HALF_WIDTH: f32 = (FULL_WIDTH - GUTTER) / 2.0;
+const TALLEST_DRAWING: f32 = 330.0;
+const PADDING: f32 = 6.0;
+/// In font sizes.
+const LINE_HEIGHT: f32 = 1.35;
+
 const INK: &str = "#1b241e";
+const TITLE: Style = Style { size: 17.0, colour: INK, bold: true };
+const HEADLINE: Style = Style { size: 14.0, colour: "#fff", bold: true };
+const OUTLOOK: Style = Style { size: 10.0, colour: "#fff", bold: false };
+const HEADING: Style = Style { size: 11.0, colour: INK, bold: true };
+const BODY: Style = Style { size: 9.0, colour: INK, bold: false };
+const LABEL: Style = Style { colour: MUTED, ..BODY };
+const SMALL: Style = Style { size: 7.5, ..LABEL };
 
 /// DejaVu is built in; the system's fonts fill in other scripts.
 static FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
@@ -24,114 +41,222 @@ static FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
     Arc::new(fonts)
 });
 
-struct Page {
-    parts: Vec<Markup>,
-    y: f32,
+#[derive(Clone, Copy)]
+struct Style {
+    size: f32,
+    colour: &'static str,
+    bold: bool,
 }
 
-fn text(x: f32, y: f32, size: f32, colour: &str, bold: bool, words: &str) -> Markup {
-    // XML cannot hold control characters.
-    let words = words.replace(char::is_control, " ");
-    html! {
-        text x=(x) y=(y) font-size=(size) fill=(colour) font-weight=(if bold { "bold" } else { "normal" }) { (words) }
+impl Style {
+    /// A little over DejaVu's mean.
+    fn letter_width(self) -> f32 {
+        self.size * if self.bold { 0.66 } else { 0.56 }
     }
 }
 
-impl Page {
-    /// Wrapped text, on a coloured band if `band` is given.
-    fn paragraph(&mut self, words: &str, size: f32, colour: &str, bold: bool, band: Option<&str>) {
-        let (padding, mut lines) = (if band.is_some() { 6.0 } else { 0.0 }, Vec::<String>::new());
-        let per_line = ((INNER - 3.0 * padding) / (size * if bold { 0.66 } else { 0.56 })) as usize;
-        for word in words.split_whitespace() {
-            match lines.last_mut().filter(|line| line.chars().count() + word.chars().count() < per_line) {
-                Some(line) => *line += &format!(" {word}"),
-                None => lines.push(word.to_owned()),
+/// Something that is not split between pages, drawn with its top left corner at the origin.
+struct Piece {
+    height: f32,
+    markup: Markup,
+}
+
+impl Piece {
+    fn gap(height: f32) -> Self {
+        Self { height, markup: html! {} }
+    }
+
+    fn text(words: &str, style: Style, width: f32) -> Self {
+        let lines = wrapped(words, (width / style.letter_width()) as usize);
+        let markup = html! {
+            @for (index, line) in lines.iter().enumerate() {
+                text y=(style.size * (1.0 + LINE_HEIGHT * index as f32)) font-size=(style.size) fill=(style.colour)
+                    font-weight=(if style.bold { "bold" } else { "normal" }) { (line) }
+            }
+        };
+        Self { height: LINE_HEIGHT * style.size * lines.len() as f32, markup }
+    }
+
+    fn append(&mut self, below: &Self) {
+        self.markup.0 += &below.at(0.0, self.height).0;
+        self.height += below.height;
+    }
+
+    fn stacked(pieces: impl IntoIterator<Item = Self>) -> Self {
+        let mut stack = Self::gap(0.0);
+        for piece in pieces {
+            stack.append(&piece);
+        }
+        stack
+    }
+
+    /// Each with its left edge.
+    fn abreast(pieces: impl IntoIterator<Item = (f32, Self)>) -> Self {
+        let mut row = Self::gap(0.0);
+        for (x, piece) in pieces {
+            row.markup.0 += &piece.at(x, 0.0).0;
+            row.height = row.height.max(piece.height);
+        }
+        row
+    }
+
+    /// Paragraphs on a coloured band, with a gap under it.
+    fn banded(paragraphs: &[(&str, Style)], fill: &str) -> Self {
+        let text = |&(words, style): &(&str, Style)| Self::text(words, style, FULL_WIDTH - 3.0 * PADDING);
+        let inner = Self::stacked(paragraphs.iter().map(text));
+        let height = inner.height + 2.0 * PADDING;
+        let markup = html! {
+            rect width=(FULL_WIDTH) height=(height) rx="4" fill=(fill) {} (inner.at(1.5 * PADDING, PADDING))
+        };
+        Self { height: height + PADDING, markup }
+    }
+
+    fn at(&self, x: f32, y: f32) -> Markup {
+        html! { g transform=(format!("translate({x} {y})")) { (self.markup) } }
+    }
+}
+
+fn wrapped(words: &str, letters_a_line: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words.split_whitespace() {
+        for part in word.chars().collect::<Vec<_>>().chunks(letters_a_line.max(1)) {
+            match lines.last_mut().filter(|line| line.chars().count() + part.len() < letters_a_line) {
+                Some(line) => line.extend([' '].iter().chain(part)),
+                None => lines.push(part.iter().collect()),
             }
         }
-        let height = 1.35 * size * lines.len() as f32 + 2.0 * padding;
-        self.parts.extend(
-            band.map(|fill| html! { rect x=(MARGIN) y=(self.y) width=(INNER) height=(height + 0.5) fill=(fill) {} }),
-        );
-        for (index, line) in lines.iter().enumerate() {
-            self.parts.push(text(
-                MARGIN + 1.5 * padding,
-                self.y + padding + size * (1.0 + 1.35 * index as f32),
-                size,
-                colour,
-                bold,
-                line,
-            ));
-        }
-        self.y += height;
     }
-
-    fn place(&mut self, x: f32, scale: f32, drawing: Markup) {
-        self.parts.push(html! { g transform=(format!("translate({x} {}) scale({scale})", self.y)) { (drawing) } });
-    }
+    lines
 }
 
-pub(crate) fn render(report: &Report, address: Addresses) -> Result<Vec<u8>> {
-    let mut page = Page { parts: Vec::new(), y: MARGIN - 8.0 };
-    page.paragraph(&report.title, 17.0, INK, true, None);
-    page.paragraph(&report.subtitle(), 10.0, MUTED, false, None);
-    page.y += 6.0;
-    if report.simulated {
-        page.paragraph(SIMULATED, 9.0, INK, false, Some("#e5eefb"));
-        page.y += 6.0;
+fn top(document: &Document) -> Vec<Piece> {
+    let mut pieces = vec![
+        Piece::text(&document.title, TITLE, FULL_WIDTH),
+        Piece::text(&document.subtitle, LABEL, FULL_WIDTH),
+        Piece::gap(PADDING),
+    ];
+    if document.simulated {
+        pieces.push(Piece::banded(&[(SIMULATED, BODY)], "#e5eefb"));
     }
-    let tone = Some(if report.is_stale() { MUTED } else { report.summary.tone().1 });
-    page.paragraph(&report.headline(), 14.0, "#fff", true, tone);
-    page.y -= 5.0;
-    page.paragraph(&report.outlook(), 10.0, "#fff", false, tone);
-    for (index, figure) in report.figures().iter().enumerate() {
-        let (x, y) = (MARGIN + INNER / 3.0 * index as f32, page.y);
-        page.parts.extend([
-            text(x, y + 18.0, 9.0, MUTED, false, &figure.label),
-            text(x, y + 38.0, 17.0, INK, true, &figure.value),
-            text(x, y + 52.0, 9.0, MUTED, false, &figure.detail),
-        ]);
+    if let Some(answer) = &document.answer {
+        pieces.push(Piece::banded(&[(&answer.headline, HEADLINE), (&answer.outlook, OUTLOOK)], answer.tone.colour()));
     }
-    page.y += 62.0;
-    for warning in &report.summary.warnings {
-        page.paragraph(&warning.message, 9.5, INK, false, Some("#fff1dc"));
-        page.y += 4.0;
-    }
+    pieces.extend([key_figures(&document.figures), Piece::gap(PADDING)]);
+    pieces.extend(document.warnings.iter().map(|warning| Piece::banded(&[(warning, BODY)], "#fff1dc")));
+    pieces
+}
 
-    let scale = (INNER / 2.0 - 4.0) / chart::WIDTH;
-    let charts = [("The season", chart::season(report)), ("Expected at harvest", chart::classes(report))];
-    page.y += 20.0;
-    for (index, (title, chart)) in charts.into_iter().filter_map(|(title, chart)| Some((title, chart?))).enumerate() {
-        let x = MARGIN + (INNER / 2.0 + 4.0) * index as f32;
-        page.parts.push(text(x, page.y - 6.0, 11.0, INK, true, title));
-        page.place(x, scale, chart);
-    }
-    page.y += chart::HEIGHT * scale + 6.0;
-    for remark in report.weight().into_iter().chain(report.remarks()) {
-        page.paragraph(&remark, 9.0, INK, false, None);
-    }
-    if let Some(photo) = &report.photo {
-        page.y += 8.0;
-        page.paragraph(&photo.taken.strftime("Latest photo, %-d %B, %H:%M").to_string(), 11.0, INK, true, None);
-        page.y += 3.0;
-        let width = INNER.min((PAGE[1] - MARGIN - page.y).max(60.0) * photo.size[0] / photo.size[1]);
-        let fates = report.fruit.iter().map(|fruit| (fruit.number, fruit.status)).collect();
-        page.place(MARGIN, 1.0, chart::outlined(photo, address(&photo.picture), &fates, width));
-    }
-
-    let svg = html! {
-        svg xmlns="http://www.w3.org/2000/svg" width=(PAGE[0]) height=(PAGE[1]) font-family="DejaVu Sans" {
-            @for part in &page.parts { (part) }
-        }
+fn key_figures(figures: &[KeyFigure]) -> Piece {
+    let width = FULL_WIDTH / figures.len().max(1) as f32;
+    let column = |(index, figure): (usize, &KeyFigure)| {
+        let lines = [(&figure.label, LABEL), (&figure.value, TITLE), (&figure.detail, LABEL)];
+        (width * index as f32, Piece::stacked(lines.map(|(words, style)| Piece::text(words, style, width - PADDING))))
     };
-    let tree =
-        usvg::Tree::from_str(&svg.into_string(), &usvg::Options { fontdb: FONTS.clone(), ..usvg::Options::default() })?;
-    let size =
-        krilla::geom::Size::from_wh(tree.size().width(), tree.size().height()).context("the page has no size")?;
-    let mut document = krilla::Document::new();
-    let mut sheet = document.start_page_with(PageSettings::new(size));
-    let mut surface = sheet.surface();
-    surface.draw_svg(&tree, size, SvgSettings::default());
-    surface.finish();
-    sheet.finish();
-    document.finish().map_err(|error| anyhow!("cannot draw the PDF: {error:?}"))
+    Piece::abreast(figures.iter().enumerate().map(column))
+}
+
+/// The header stays with the first row.
+fn table_rows(table: &Table, width: f32) -> Vec<Piece> {
+    // The first column holds names, and is half as wide again as the others.
+    let column_width = width / (table.header.len() as f32 + 0.5);
+    let row = |entries: &[Entry], style: Style| {
+        let cell = |(index, entry): (usize, &Entry)| {
+            let left = if index == 0 { 0.0 } else { (index as f32 + 0.5) * column_width };
+            let room = if index == 0 { 1.5 * column_width } else { column_width } - PADDING;
+            (left, Piece::stacked([Piece::text(&entry.text, style, room), Piece::text(&entry.detail, SMALL, room)]))
+        };
+        let rule = Piece { height: 1.0, markup: html! { line x2=(width) stroke=(GRID) stroke-width="0.6" {} } };
+        Piece::stacked([Piece::gap(2.0), Piece::abreast(entries.iter().enumerate().map(cell)), Piece::gap(2.0), rule])
+    };
+    let header: Vec<_> = table.header.iter().map(|name| Entry::new(name, "")).collect();
+    let mut rows = table.rows.iter().map(|entries| row(entries, BODY));
+    let first = Piece::stacked([row(&header, LABEL)].into_iter().chain(rows.next()));
+    [first].into_iter().chain(rows).chain([Piece::gap(PADDING)]).collect()
+}
+
+/// The title stays with what follows it.
+fn section_pieces(section: &Section, width: f32) -> Vec<Piece> {
+    let mut body = Vec::new();
+    if let Some(drawing) = &section.drawing {
+        let scale = (width / drawing.width).min(TALLEST_DRAWING / drawing.height);
+        let markup = html! { g transform=(format!("scale({scale})")) { (drawing.markup) } };
+        body.push(Piece { height: drawing.height * scale + PADDING, markup });
+    }
+    body.extend(section.table.iter().flat_map(|table| table_rows(table, width)));
+    body.extend(
+        section.remarks.iter().map(|remark| Piece::stacked([Piece::text(remark, BODY, width), Piece::gap(2.0)])),
+    );
+    let mut body = body.into_iter();
+    let title = [Piece::gap(PADDING), Piece::text(&section.title, HEADING, width), Piece::gap(3.0)];
+    let first = Piece::stacked(title.into_iter().chain(body.next()));
+    [first].into_iter().chain(body).collect()
+}
+
+fn laid_out(document: &Document) -> Vec<Piece> {
+    let half = |section: &Section| Piece::stacked(section_pieces(section, HALF_WIDTH));
+    let mut pieces = top(document);
+    let mut sections = document.sections.iter().peekable();
+    while let Some(section) = sections.next() {
+        if section.wide {
+            pieces.extend(section_pieces(section, FULL_WIDTH));
+        } else {
+            let right = sections.next_if(|next| !next.wide).map(|next| (HALF_WIDTH + GUTTER, half(next)));
+            pieces.push(Piece::abreast([(0.0, half(section))].into_iter().chain(right)));
+        }
+    }
+    pieces
+}
+
+fn pages(pieces: Vec<Piece>) -> Vec<Piece> {
+    let mut pages: Vec<Piece> = Vec::new();
+    for piece in pieces {
+        match pages.last_mut().filter(|page| page.height + piece.height <= PAGE_HEIGHT - 2.0 * MARGIN) {
+            Some(page) => page.append(&piece),
+            None => pages.push(piece),
+        }
+    }
+    pages
+}
+
+pub(crate) fn render(document: &Document) -> Result<Vec<u8>> {
+    let options = usvg::Options { fontdb: FONTS.clone(), ..usvg::Options::default() };
+    let size = Size::from_wh(PAGE_WIDTH, PAGE_HEIGHT).expect("A4 has a size");
+    let mut pdf = krilla::Document::new();
+    for page in pages(laid_out(document)) {
+        let svg = html! {
+            svg xmlns="http://www.w3.org/2000/svg" width=(PAGE_WIDTH) height=(PAGE_HEIGHT) font-family="DejaVu Sans" {
+                (page.at(MARGIN, MARGIN))
+            }
+        };
+        let tree = usvg::Tree::from_str(&svg.0.replace(is_forbidden_in_xml, " "), &options)?;
+        let mut sheet = pdf.start_page_with(PageSettings::new(size));
+        let mut surface = sheet.surface();
+        surface.draw_svg(&tree, size, SvgSettings::default());
+        surface.finish();
+        sheet.finish();
+    }
+    pdf.finish().map_err(Error::Pdf)
+}
+
+fn is_forbidden_in_xml(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_longer_than_the_line_is_broken() {
+        assert_eq!(wrapped("to be abcdefghij", 6), ["to be", "abcdef", "ghij"]);
+    }
+
+    #[test]
+    fn a_long_table_runs_on_to_further_pages() {
+        let rows = (0..100).map(|row| vec![Entry::new(format!("Block {row}"), "Gala")]).collect();
+        let section = Section::listed("Blocks", Table { header: vec!["Block".into()], rows }, []);
+        let pages = pages(laid_out(&Document { sections: vec![section], ..Document::default() }));
+        assert!(pages.len() > 2 && pages.iter().all(|page| page.height <= PAGE_HEIGHT - 2.0 * MARGIN));
+        assert!(pages[pages.len() - 1].markup.0.contains("Block 99"));
+    }
 }

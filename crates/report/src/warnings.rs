@@ -1,7 +1,7 @@
 //! Puts what is wrong with the crop, the photos or the unit into words.
 
+use crate::Result;
 use crate::{Concern, Report, Warning, long_date};
-use anyhow::Result;
 use growth::season::{Drop, STALE_DAYS, Season, Slowing, lens_trouble};
 use growth::track::Flaw;
 use jiff::civil::Date;

@@ -1,5 +1,6 @@
 //! The report's wording, shared by every format.
 
+use crate::document::KeyFigure;
 use crate::{Assumed, Report, SetAsideRow, Summary, Verdict};
 use growth::Units;
 use growth::season::{Fate, STALE_DAYS};
@@ -8,7 +9,6 @@ use jiff::civil::Date;
 use measure::Day;
 
 pub const MM_PER_INCH: f32 = 25.4;
-const GRAMS_PER_OUNCE: f32 = 28.35;
 /// Skin colour is set beside that of this many days before.
 const COLOUR_CHANGE_DAYS: i32 = 14;
 pub(crate) const SIMULATED: &str = "Simulated scene: these photos were drawn by the program, not taken in an orchard.";
@@ -81,22 +81,6 @@ impl Summary {
             None => "No target set",
         }
     }
-
-    /// A colour for the headline, as a class name and as RGB.
-    pub fn tone(&self) -> (&'static str, &'static str) {
-        match self.verdict {
-            Some(Verdict::On) => ("good", "#1f6b3a"),
-            Some(_) => ("off", "#9a4a00"),
-            None => ("plain", "#44524a"),
-        }
-    }
-}
-
-/// One of the three figures at the top.
-pub(crate) struct Figure {
-    pub label: String,
-    pub value: String,
-    pub detail: String,
 }
 
 impl Report {
@@ -147,7 +131,7 @@ impl Report {
         }
     }
 
-    pub(crate) fn figures(&self) -> [Figure; 3] {
+    pub(crate) fn figures(&self) -> [KeyFigure; 3] {
         let summary = &self.summary;
         let ruler = summary.ruler();
         let fine_ruler = Ruler { decimals: ruler.decimals + 1, ..ruler };
@@ -166,17 +150,17 @@ impl Report {
             false => self.growth_percent_per_day.map(|percent| format!("{percent:.2}%")),
         };
         [
-            Figure {
+            KeyFigure {
                 label: format!("Diameter {when}"),
                 value: summary.diameter.map_or_else(none, |size| ruler.length(size)),
                 detail: format!("{}mean of {} fruit", give_or_take(ruler, self.diameter_doubt), summary.fruit_count),
             },
-            Figure {
+            KeyFigure {
                 label: "Growth a day".into(),
                 value: growth.unwrap_or_else(none),
                 detail: give_or_take(fine_ruler, self.growth_per_day_doubt) + week,
             },
-            Figure {
+            KeyFigure {
                 label: match self.harvest {
                     Some(harvest) if Some(harvest) >= summary.measured_on => format!(
                         "Harvest, {}{}",
@@ -258,14 +242,6 @@ impl Report {
         let change = earlier.map(|&(date, then)| format!(", against {:.0} on {}", 100.0 * then, short_date(date)));
         let change = change.unwrap_or_default();
         Some(format!("Skin colour is {:.0} on a scale from green (0) to red (100){change}.", 100.0 * now))
-    }
-
-    pub(crate) fn weight(&self) -> Option<String> {
-        let grams = self.harvest_grams?;
-        Some(match self.summary.units {
-            Units::Mm => format!("About {grams:.0} g a fruit."),
-            Units::Inches => format!("About {:.1} oz a fruit.", grams / GRAMS_PER_OUNCE),
-        })
     }
 }
 

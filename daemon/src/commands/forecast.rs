@@ -105,7 +105,9 @@ fn name_slips(file: &Path, table: &FruitTable, slips: &[Slip]) {
 fn print(table: &FruitTable, estimates: &[Option<Estimate>], as_of: Date) -> Result<()> {
     let mut writer = csv::Writer::from_writer(std::io::stdout().lock());
     let as_text = |cell: &String| report::spreadsheet_text(cell).to_string();
-    writer.write_record(table.columns.iter().map(as_text).chain(["diameter_mm", "low_mm", "high_mm"].map(String::from)))?;
+    writer.write_record(
+        table.columns.iter().map(as_text).chain(["diameter_mm", "low_mm", "high_mm"].map(String::from)),
+    )?;
     for (fruit, estimate) in table.fruit.iter().zip(estimates) {
         let Some(Estimate { diameter_mm, low_mm, high_mm }) = estimate else {
             tracing::warn!("fruit {:?} has too few readings up to {as_of} for a forecast", fruit.name.join(", "));

@@ -26,7 +26,7 @@ pub(crate) async fn show(
     Query(query): Query<Fields>,
 ) -> Result<Page> {
     let page = app.work(move |app| {
-        let (report, store) = (reports::build(&app.hub, &unit, &query)?, app.hub.replica(&unit)?);
+        let (report, store) = (app.hub.unit_report(&unit, reports::asked(&user, &query)?)?, app.hub.replica(&unit)?);
         let (block, ruler, today) = (
             store.calendar()?.plan_on(Day::of(report.date)).block,
             Ruler::of(report.summary.units),

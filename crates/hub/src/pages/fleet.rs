@@ -1,87 +1,82 @@
+//! The first page: where to go today.
+
+use super::forms::Fields;
 use super::layout::{Page, signed_in};
+use super::reports::asked;
 use crate::app::App;
 use crate::error::Result;
+use crate::places::Farm;
 use crate::units::Unit;
 use crate::user::User;
 use axum::Json;
-use axum::extract::State;
-use growth::stats::weighted_mean;
+use axum::extract::{Query, State};
+use growth::farm::Call;
 use maud::{Markup, html};
-use measure::Day;
-use std::collections::BTreeMap;
+use report::BlockSummary;
 
-pub(crate) async fn json(State(app): State<App>, user: User) -> Result<Json<Vec<Unit>>> {
+const TITLE: &str = "Where to go today";
+/// More would only slow a phone down: the blocks that need a visit come first.
+const BLOCKS_A_PAGE: usize = 100;
+/// With more farms than this, their list is folded away.
+const FARMS_SHOWN: usize = 12;
+
+pub(crate) async fn units_json(State(app): State<App>, user: User) -> Result<Json<Vec<Unit>>> {
     app.work(move |app| app.hub.units_for(&user).map(Json)).await
 }
 
-pub(crate) async fn show(State(app): State<App>, user: User) -> Result<Page> {
+pub(crate) async fn blocks_json(State(app): State<App>, user: User) -> Result<Json<Vec<BlockSummary>>> {
+    let blocks = app.work(move |app| {
+        let mut blocks = app.hub.standings_for(&user, None)?;
+        BlockSummary::rank(&mut blocks);
+        Ok(Json(blocks))
+    });
+    blocks.await
+}
+
+pub(crate) async fn show(State(app): State<App>, user: User, Query(query): Query<Fields>) -> Result<Page> {
     let page = app.work(move |app| {
-        let mut blocks: BTreeMap<(String, String), Vec<Unit>> = BTreeMap::new();
-        for unit in app.hub.units_for(&user)? {
-            blocks.entry((unit.farm.clone(), unit.block.clone())).or_default().push(unit);
-        }
-        let mut blocks: Vec<Vec<Unit>> = blocks.into_values().collect();
-        blocks.iter_mut().for_each(|units| units.sort_by_key(urgency));
-        blocks.sort_by_key(|units| urgency(&units[0]));
+        let mut blocks = app.hub.standings_for(&user, asked(&user, &query)?.units)?;
+        blocks.retain(|block| !block.members.is_empty());
+        BlockSummary::rank(&mut blocks);
+        let farms = app.hub.farms_for(&user)?;
+        let number = query.optional::<usize>("page")?.unwrap_or(1).max(1);
+        let mut pages = blocks.chunks(BLOCKS_A_PAGE).skip(number - 1);
+        let shown = pages.next().unwrap_or_default();
         let body = html! {
-            h1 { "Your blocks" }
-            @if blocks.is_empty() { p.card { "No unit is enrolled for you yet." } }
-            @for units in &blocks { (block(units)) }
+            h1 { (TITLE) }
+            @if blocks.is_empty() {
+                p.card { "No unit is enrolled for you yet." }
+            } @else {
+                p.muted { (tally(&blocks)) }
+            }
+            (farm_links(&farms))
+            (report::html::where_to_go(shown, &blocks, farms.len() > 1))
+            nav {
+                @if number > 1 { a href={"/?page=" (number - 1)} { "More pressing blocks" } }
+                @if pages.next().is_some() { a href={"/?page=" (number + 1)} { "More blocks" } }
+            }
         };
-        Ok(signed_in(&user, None, "Your blocks", body))
+        Ok(signed_in(&user, None, TITLE, body))
     });
     page.await
 }
 
-/// Sorts the worst news first.
-fn urgency(unit: &Unit) -> (bool, bool, Option<report::Concern>, u8) {
-    let worst = unit.summary.warnings.first().map(|warning| warning.kind);
-    let verdict = match unit.summary.verdict {
-        Some(report::Verdict::Under) => 0,
-        Some(report::Verdict::Over) => 1,
-        None => 2,
-        Some(report::Verdict::On) => 3,
-    };
-    (!unit.is_active(), worst.is_none(), worst, verdict)
+fn tally(blocks: &[BlockSummary]) -> String {
+    match (blocks.iter().filter(|block| block.call == Call::Go).count(), blocks.len()) {
+        (0, _) => "No block is known to need a visit.".into(),
+        (1, 1) => "Your block needs a visit.".into(),
+        (1, all) => format!("1 of {all} blocks needs a visit."),
+        (pressing, all) => format!("{pressing} of {all} blocks need a visit."),
+    }
 }
 
-fn block(units: &[Unit]) -> Markup {
-    // Only units that are still measuring speak for the block.
-    let latest = units.iter().filter_map(|unit| unit.summary.measured_on).max().map_or(Day::MIN, Day::of);
-    let current = units
-        .iter()
-        .map(|unit| &unit.summary)
-        .filter(|summary| summary.measured_on.is_some_and(|day| latest - Day::of(day) < 7));
-    let forecasts: Vec<_> =
-        current.filter_map(|summary| Some((summary.forecast?.diameter_mm, summary.fruit_count as f32))).collect();
-    let pooled = weighted_mean(forecasts.iter().copied()).filter(|_| forecasts.len() > 1);
+fn farm_links(farms: &[Farm]) -> Markup {
+    let links = html! { @for farm in farms { a href={"/farms/" (farm.id)} { (farm.name) } } };
     html! {
-        section.card {
-            h2 { (units[0].title()) }
-            @if let Some(mm) = pooled {
-                p {
-                    "Together, " (forecasts.len()) " units forecast "
-                        (report::Ruler::of(units[0].summary.units).length(mm)) "."
-                }
-            }
-            table {
-                @for Unit { id, name, summary, revoked, .. } in units {
-                    tr {
-                        td { a href={"/units/" (id)} { (name) } @if *revoked { " (revoked)" } }
-                        td.(summary.tone().0) {
-                            (summary.headline()) @for warning in &summary.warnings { div.trouble { (warning.message) } }
-                        }
-                        td {
-                            @if let Some((size, day)) = summary.diameter.zip(summary.measured_on) {
-                                (summary.ruler().length(size)) " on " (report::long_date(day))
-                            }
-                            @if let Some(forecast) = summary.forecast {
-                                div { (summary.ruler().length(forecast.diameter_mm)) " at harvest" }
-                            }
-                        }
-                    }
-                }
-            }
+        @if farms.len() > FARMS_SHOWN {
+            details { summary { "Each farm's table and packout" } nav { (links) } }
+        } @else if !farms.is_empty() {
+            nav { span.muted { "Table and packout:" } (links) }
         }
     }
 }

@@ -1,7 +1,9 @@
 //! What people see.
 
+pub(crate) mod block;
 pub(crate) mod changes;
 pub(crate) mod entries;
+pub(crate) mod farm;
 pub(crate) mod farms;
 pub(crate) mod fleet;
 mod forms;
@@ -9,7 +11,9 @@ pub(crate) mod keys;
 pub(crate) mod layout;
 mod lists;
 pub(crate) mod manage;
+pub(crate) mod packing;
 pub(crate) mod people;
+mod quantities;
 pub(crate) mod reports;
 pub(crate) mod sign_in;
 pub(crate) mod technician;
