@@ -215,5 +215,6 @@ def test_winter_gives_no_figures_and_parts_two_seasons(plain, known, bare_trees)
         known.put(f"{date(2025, 10, 14) + timedelta(45 * index)}.jpg", jpeg(bare_trees[index % 3]))
     known.replay()
     march = report(known.data, "2026-03-15")
+    assert march["between_seasons"]
     assert (march["diameter"], march["fruit_count"], march["warnings"]) == (None, 0, [])
     assert known.figures() == pytest.approx(plain.figures(), abs=0.1)

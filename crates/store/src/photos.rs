@@ -1,12 +1,22 @@
-use crate::Result;
-use crate::{Sighting, Store};
+//! Photos, and the ways to look one up.
+
+mod rows;
+
+pub(crate) use rows::read_view;
+
+use crate::{Result, Sighting, Store};
 use growth::track::{Flaw, Links};
 use jiff::{Timestamp, ZonedDateTime, tz::Offset, tz::TimeZone};
-use measure::{Day, Digest, FruitId, Point, Quality, Rect, Similarity};
-use rusqlite::{Row, params};
+use measure::{Day, Digest, FruitId, Point, Quality, Rect};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+/// In a fruit's radii from its centre: a point this near is on it, and one that far is on no long fruit's outline.
+const ON_FRUIT: f32 = 1.1;
+const LONGEST_FRUIT: f32 = 3.0;
 
 /// When a photo was taken.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Time {
     pub unix: i64,
     pub utc_offset: i32,
@@ -40,6 +50,7 @@ impl Time {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Photo {
     pub digest: Digest,
+    /// Its file name, or its path in a replayed folder.
     pub name: String,
     pub time: Time,
     pub width: u32,
@@ -70,18 +81,10 @@ impl Photo {
     pub fn fruit_at(&self, point: Point) -> Option<FruitId> {
         let offset = |sighting: &Sighting| measure::distance(sighting.center(), point) / sighting.radius;
         let under = self.tracked().filter(|(_, sighting)| {
-            offset(sighting) < 1.1 || (offset(sighting) < 3.0 && sighting.outline().contains(point))
+            offset(sighting) < ON_FRUIT || (offset(sighting) < LONGEST_FRUIT && sighting.outline().contains(point))
         });
         under.min_by(|a, b| offset(a.1).total_cmp(&offset(b.1))).map(|(number, _)| number)
     }
-}
-
-pub(crate) fn read_view(row: &Row, first: usize) -> rusqlite::Result<Similarity> {
-    Ok(Similarity { a: row.get(first)?, b: row.get(first + 1)?, dx: row.get(first + 2)?, dy: row.get(first + 3)? })
-}
-
-fn read_flaw(name: Option<String>) -> Option<Flaw> {
-    Flaw::named(&name?)
 }
 
 impl Store {
@@ -143,7 +146,7 @@ impl Store {
     pub fn recent_flaws(&self, day: Day, count: u32) -> Result<Vec<(Day, Option<Flaw>)>> {
         let sql = "SELECT day, flaw FROM photos WHERE season IS NOT NULL AND flaw IS NOT 'copy' AND day <= ?
                    ORDER BY day DESC, taken_at DESC LIMIT ?";
-        self.rows(sql, params![day, count], |row| Ok((row.get(0)?, read_flaw(row.get(1)?))))
+        self.rows(sql, params![day, count], |row| Ok((row.get(0)?, rows::read_flaw(row.get(1)?))))
     }
 
     pub(crate) fn photos_where<P: rusqlite::Params>(
@@ -153,158 +156,5 @@ impl Store {
     ) -> Result<impl Iterator<Item = Result<Photo>> + use<'_, P>> {
         let ids = self.rows(&format!("SELECT id FROM photos WHERE {condition}"), parameters, |row| row.get(0))?;
         Ok(ids.into_iter().map(|id| self.photo_by_id(id)))
-    }
-
-    fn photo_by_id(&self, id: i64) -> Result<Photo> {
-        let sql = "SELECT fruit_id, class, score, x, y, radius_px, width_px, length_px, visible, colour, outline,
-                   radius_error, blush FROM sightings WHERE photo_id = ? ORDER BY position";
-        let mut fruit = Vec::new();
-        let sightings = self.rows(sql, [id], |row| {
-            fruit.extend(row.get::<_, Option<FruitId>>(0)?);
-            let [_, red, green, blue] = row.get::<_, u32>(9)?.to_be_bytes();
-            Ok(Sighting {
-                class: row.get(1)?,
-                score: row.get(2)?,
-                x: row.get(3)?,
-                y: row.get(4)?,
-                radius: row.get(5)?,
-                width: row.get(6)?,
-                length: row.get(7)?,
-                visible: row.get(8)?,
-                colour: [red, green, blue],
-                shape: row.get(10)?,
-                radius_error: row.get(11)?,
-                blush: row.get(12)?,
-            })
-        })?;
-        let sql =
-            "SELECT digest, name, taken_at, utc_offset, dated, width, height, fruit_px, focal_px, brightness, contrast,
-                          sharpness, blank, season, flaw, view_a, view_b, view_dx, view_dy FROM photos WHERE id = ?";
-        Ok(self.db.prepare_cached(sql)?.query_row([id], |row| {
-            let links = match row.get(13)? {
-                Some(season) => Some(Links { season, flaw: read_flaw(row.get(14)?), view: read_view(row, 15)?, fruit }),
-                None => None,
-            };
-            Ok(Photo {
-                digest: row.get(0)?,
-                name: row.get(1)?,
-                time: Time { unix: row.get(2)?, utc_offset: row.get(3)?, dated: row.get(4)? },
-                width: row.get(5)?,
-                height: row.get(6)?,
-                fruit_px: row.get(7)?,
-                focal_px: row.get(8)?,
-                quality: Quality {
-                    brightness: row.get(9)?,
-                    contrast: row.get(10)?,
-                    sharpness: row.get(11)?,
-                    blank: row.get(12)?,
-                },
-                sightings,
-                links,
-            })
-        })?)
-    }
-
-    pub(crate) fn insert_photo(&self, photo: &Photo) -> Result<()> {
-        let (Photo { digest, name, time, width, height, fruit_px, focal_px, quality, .. }, links) =
-            (photo, photo.links.as_ref());
-        let sql = "INSERT INTO photos (digest, name, taken_at, utc_offset, dated, width, height, fruit_px, focal_px,
-                   brightness, contrast, sharpness, blank)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        self.execute(
-            sql,
-            params![
-                digest,
-                name,
-                time.unix,
-                time.utc_offset,
-                time.dated,
-                width,
-                height,
-                fruit_px,
-                focal_px,
-                quality.brightness,
-                quality.contrast,
-                quality.sharpness,
-                quality.blank
-            ],
-        )?;
-        let id = self.db.last_insert_rowid();
-        let mut insert =
-            self.db.prepare_cached("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for (
-            position,
-            Sighting {
-                class,
-                score,
-                x,
-                y,
-                radius,
-                width,
-                length,
-                visible,
-                colour: [red, green, blue],
-                shape,
-                radius_error,
-                blush,
-            },
-        ) in photo.sightings.iter().enumerate()
-        {
-            let (fruit, colour) =
-                (links.and_then(|links| links.fruit.get(position)), u32::from_be_bytes([0, *red, *green, *blue]));
-            insert.execute(params![
-                id,
-                position as u32,
-                fruit,
-                class,
-                score,
-                x,
-                y,
-                radius,
-                width,
-                length,
-                visible,
-                colour,
-                shape,
-                radius_error,
-                blush
-            ])?;
-        }
-        self.write_view(id, links)?;
-        self.log(crate::Subject::Photo(*digest))
-    }
-
-    fn write_view(&self, id: i64, links: Option<&Links>) -> Result<()> {
-        let (view, flaw) = (links.map(|links| links.view).unwrap_or_default(), links.and_then(|links| links.flaw));
-        let sql =
-            "UPDATE photos SET season = ?, flaw = ?, view_a = ?, view_b = ?, view_dx = ?, view_dy = ? WHERE id = ?";
-        self.execute(
-            sql,
-            params![links.map(|links| links.season), flaw.map(Flaw::name), view.a, view.b, view.dx, view.dy, id],
-        )
-        .map(drop)
-    }
-
-    /// Rewrites what may change about a stored photo, and returns the day that it had before.
-    pub(crate) fn revise_photo(&self, digest: Digest, time: Time, links: Option<&Links>) -> Result<Day> {
-        let id = self.photo_id(digest)?.ok_or_else(|| crate::Error::Refused("no such photo".into()))?;
-        let old_day = self.value("SELECT day FROM photos WHERE id = ?", [id])?.unwrap_or_default();
-        self.execute(
-            "UPDATE photos SET taken_at = ?, utc_offset = ?, dated = ? WHERE id = ?",
-            params![time.unix, time.utc_offset, time.dated, id],
-        )?;
-        self.write_view(id, links)?;
-        let fruit = links.map_or(&[][..], |links| &links.fruit);
-        self.execute(
-            "UPDATE sightings SET fruit_id = NULL WHERE photo_id = ? AND position >= ?",
-            params![id, fruit.len() as u32],
-        )?;
-        let mut update =
-            self.db.prepare_cached("UPDATE sightings SET fruit_id = ? WHERE photo_id = ? AND position = ?")?;
-        for (number, position) in fruit.iter().zip(0u32..) {
-            update.execute(params![number, id, position])?;
-        }
-        self.log(crate::Subject::Links(digest))?;
-        Ok(old_day)
     }
 }

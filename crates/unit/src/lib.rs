@@ -5,6 +5,7 @@ pub mod custody;
 pub mod daemon;
 pub mod doctor_line;
 pub mod folder;
+pub mod intake;
 pub mod keys;
 pub mod link;
 pub mod machine;

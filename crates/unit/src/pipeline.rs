@@ -1,7 +1,5 @@
 //! One photo to one transaction. The daemon, `replay` and `demo` all come through here.
 
-pub mod intake;
-
 use crate::config::Analysis;
 use crate::folder::{self, Folder, write_whole};
 use growth::track::Flaw;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use store::Store;
 use unit::config::{Analysis, Config};
 use unit::folder::Folder;
+use unit::intake::{Intake, Listing};
 use unit::pipeline::Pipeline;
-use unit::pipeline::intake::{Intake, Listing};
 
 /// As the last run had them.
 const ANALYSIS: store::Key<Analysis> = store::Key::new("analysis");

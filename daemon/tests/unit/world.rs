@@ -59,6 +59,8 @@ pub struct Simulation {
     pub hub: Loopback,
     pub folder: Folder,
     pub board: Board,
+    /// What is found in the photo of this name, stated time and true time.
+    pub camera: fn(&str, Time, i64) -> store::Photo,
     /// By days since spring.
     pub calendar: Vec<(Range<i64>, Trouble)>,
     /// The true time.
@@ -101,6 +103,7 @@ impl Simulation {
             hub,
             folder: Folder::claim(&scratch.path().join("unit")).unwrap().0,
             board,
+            camera: |name, time, true_time| orchard::photo(name, time, true_time, 12),
             calendar: Vec::new(),
             now: SPRING + 8 * HOUR,
             taken: BTreeMap::new(),
@@ -341,7 +344,7 @@ impl World for Simulation {
             ensure!(first != Some(&true_time) || !days.contains(&day_of(self.now)), "out of memory");
         }
         let store = Store::open(&folder.database())?;
-        let mut photo = orchard::photo(&name, time, true_time, 12);
+        let mut photo = (self.camera)(&name, time, true_time);
         store.add_photo(&mut photo)?;
         let ShotName { boot, uptime, .. } = ShotName::parse(&name).unwrap();
         // The camera's own clock was never set, but it runs.

@@ -132,6 +132,15 @@ fn a_test_on_a_bench_or_a_shelf_changes_nothing() {
 }
 
 #[test]
+fn a_fortnight_on_the_bench_blurs_no_later_photo() {
+    let mut bench = photos(385..399, 1, |_| tree(5, 90));
+    for photo in &mut bench {
+        photo.quality.sharpness = 1.5;
+    }
+    assert_eq!(seasons(&[&bench, &summer(1, 400)]).last(), Some(&(400, 520)));
+}
+
+#[test]
 fn one_sharp_photo_of_the_tree_is_no_yardstick() {
     let mut all = summer(1, 0);
     all[0].quality.sharpness = 1.5;

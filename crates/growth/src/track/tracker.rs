@@ -183,9 +183,11 @@ impl Tracker {
         };
         let found = season.run.compare(photo);
         let is_recognised = season.run.recognises(&found);
-        // A spoiled photo may hide the fruit. But neither a bench nor a picked tree is a measure of other photos.
+        // A spoiled photo may hide the fruit. But neither a bench nor a picked tree is a measure of other photos,
+        // nor is this view a measure of another that plainly shows a crop.
         let is_standing = !season.is_a_test() && !season.is_picked(photo.taken);
-        if let Some(flaw) = season.run.judge(photo).filter(|_| is_recognised || is_standing) {
+        let spoiled = season.run.judge(photo).filter(|_| is_recognised || is_standing);
+        if let Some(flaw) = spoiled.filter(|_| is_recognised || !photo.looks_like_a_crop()) {
             return Links::left_out(self.number, flaw);
         }
         if is_recognised {
@@ -198,10 +200,10 @@ impl Tracker {
         } else if season.is_a_test() {
             (Flaw::Fruitless, Proof::MorePhotos(season.run.photos))
         } else {
-            season.bare_photos += 1;
+            season.bare_photos += u32::from(spoiled.is_none());
             (Flaw::Fruitless, Proof::Growth)
         };
-        self.try_out(photo, Some(found), proof).unwrap_or(Links::left_out(self.number, flaw))
+        self.try_out(photo, Some(found), proof).unwrap_or(Links::left_out(self.number, spoiled.unwrap_or(flaw)))
     }
 
     /// The season's run has just taken this photo.
