@@ -9,6 +9,7 @@ mod orchard;
 mod replication;
 mod season;
 mod world;
+mod years;
 
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     proptest::test_runner::Config {
