@@ -1,4 +1,5 @@
 import json
+import struct
 
 import cv2
 import numpy as np
@@ -89,3 +90,27 @@ def test_eval_scores_scenes_and_plots(tmp_path):
     assert scores["f1"] > 0.6 and scores["mask_iou"]["median"] > 0.75 and 0 < scores["mask_iou"]["variance"] < 0.1
     assert scores["precision"] == scores["correct"] / scores["found"]
     assert "<polyline" in (tmp_path / "curve.svg").read_text()
+
+
+def test_eval_scores_an_export_alike_when_turned_by_exif_and_with_leaves(tmp_path):
+    orchardcam("synth", "--count", 1, "--preset", "paper", "--out", tmp_path / "scene")
+    coco = json.loads((tmp_path / "scene/labels.json").read_text())
+    boxes = [label["bbox"] for label in coco["annotations"]]
+    width, height = 1088, 816
+    boxes = [(x, y, w, h) for x, y, w, h in boxes if y + h <= height]
+    yolo = "".join(f"0 {(x + w / 2) / width} {(y + h / 2) / height} {w / width} {h / height}\n" for x, y, w, h in boxes)
+    pixels = cv2.imread(tmp_path / "scene" / coco["images"][0]["file_name"])[:height]
+    jpeg = cv2.imencode(".jpg", np.rot90(pixels))[1].tobytes()
+    exif = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, 0x0112, 3, 1, 6, 0)
+    for name, contents in {
+        "plain/0.jpg": cv2.imencode(".jpg", pixels)[1].tobytes(),
+        "plain/0.txt": yolo.encode(),
+        "export/images/train/0.jpg": b"\xff\xd8\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:],
+        "export/labels/train/0.txt": (yolo + "1 0.5 0.5 0.1 0.1\n").encode(),
+        "export/data.yaml": b"path: .\ntrain: images/train\nnames:\n  0: apple\n  1: leaf\n",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(contents)
+    plain, export = (orchardcam("eval", tmp_path / name) for name in ("plain", "export/data.yaml"))
+    assert f"{len(boxes)} apple; left out: 1 leaf (not fruit)" in export.stderr
+    assert json.loads(export.stdout)["f1"] == json.loads(plain.stdout)["f1"] > 0.5

@@ -12,6 +12,7 @@ pub(crate) use crate::user::User;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::{HeaderMap, header, request::Parts};
 use axum::response::{IntoResponse, Redirect, Response};
+use growth::Units;
 use jiff::civil::Date;
 use measure::Day;
 use std::collections::HashMap;
@@ -55,8 +56,13 @@ fn pass(parts: &Parts) -> Option<(String, Pass)> {
     }
 }
 
-fn identify(hub: &Hub, token: &str, pass: Pass) -> Result<Option<User>> {
+fn identify(hub: &Hub, token: &str, pass: Pass, units: Option<Units>) -> Result<Option<User>> {
     let Some(mut user) = hub.holder(token, pass)? else { return Ok(None) };
+    // A person who asks for other units on one page gets them on every page from then on. A script does not.
+    if let Some(units) = units.filter(|units| matches!(pass, Pass::Session) && user.units != Some(*units)) {
+        hub.set_units(&user, units)?;
+        user.units = Some(units);
+    }
     if user.is_administrator() {
         user.alarms = hub.alarms()?;
     }
@@ -67,12 +73,13 @@ impl FromRequestParts<App> for User {
     type Rejection = Rejection;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Rejection> {
+        let units = units_in_query(parts);
         let user = match pass(parts) {
-            Some((token, pass)) => app.work(move |app| identify(&app.hub, &token, pass)).await?,
+            Some((token, pass)) => app.work(move |app| identify(&app.hub, &token, pass, units)).await?,
             None => None,
         };
         match user {
-            Some(user) => Ok(Self { notice: cookies::notice(&parts.headers), ..user }),
+            Some(user) => Ok(Self { day: day_in_query(parts), notice: cookies::notice(&parts.headers), ..user }),
             None if parts.uri.path().starts_with("/api/") => {
                 Err(Error::Unauthorised("sign in, or send an API key as a bearer token".into()).into())
             }
@@ -112,9 +119,21 @@ async fn id_in_path<T: FromStr>(name: &str, parts: &mut Parts) -> Result<T> {
     path.ok().and_then(|path| path.get(name)?.parse().ok()).ok_or(Error::NotFound)
 }
 
+fn in_query(name: &str, parts: &Parts) -> Option<String> {
+    let (_, value) = url::form_urlencoded::parse(parts.uri.query()?.as_bytes()).find(|(key, _)| key == name)?;
+    Some(value.into_owned())
+}
+
 fn day_in_query(parts: &Parts) -> Option<Day> {
-    let (_, date) = url::form_urlencoded::parse(parts.uri.query()?.as_bytes()).find(|(key, _)| key == "date")?;
-    date.parse::<Date>().ok().map(Day::of)
+    in_query("date", parts)?.parse::<Date>().ok().map(Day::of)
+}
+
+fn units_in_query(parts: &Parts) -> Option<Units> {
+    match in_query("units", parts)?.as_str() {
+        "mm" => Some(Units::Mm),
+        "inches" => Some(Units::Inches),
+        _ => None,
+    }
 }
 
 /// The `{unit}` of the path, and a person who may see it. Of a moved unit's stays that they may see,

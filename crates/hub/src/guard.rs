@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use std::sync::LazyLock;
 
 /// The only scripts that a page may run.
-const SCRIPTS: &[&str] = &[report::html::SCRIPT];
+const SCRIPTS: &[&str] = &[report::html::SCRIPT, crate::pages::entries::SCRIPT];
 
 static POLICY: LazyLock<String> = LazyLock::new(|| {
     let allow = |script| format!("'sha256-{}'", base64::prelude::BASE64_STANDARD.encode(Sha256::digest(script)));

@@ -51,7 +51,7 @@ impl Hub {
         let user = self.row("SELECT name, role, units FROM users WHERE id = ?", [id], |row| {
             let units = row.get::<_, Option<String>>(2)?;
             let units = units.map(|name| if name == "inches" { Units::Inches } else { Units::Mm });
-            Ok(User { id, name: row.get(0)?, role: row.get(1)?, units, notice: None, alarms: Vec::new() })
+            Ok(User { id, name: row.get(0)?, role: row.get(1)?, units, day: None, notice: None, alarms: Vec::new() })
         })?;
         user.ok_or(Error::NotFound)
     }

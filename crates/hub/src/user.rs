@@ -53,6 +53,8 @@ pub(crate) struct User {
     pub role: Role,
     /// How they like to read lengths, if they have said.
     pub units: Option<growth::Units>,
+    /// The day that their request asks for, which a switch of units keeps.
+    pub day: Option<measure::Day>,
     /// What their last action did, for the next page to say.
     pub notice: Option<String>,
     /// What waits for an administrator.
@@ -74,6 +76,7 @@ impl User {
             name: "(command line)".into(),
             role: Role::Administrator,
             units: None,
+            day: None,
             notice: None,
             alarms: Vec::new(),
         }

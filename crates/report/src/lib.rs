@@ -5,6 +5,7 @@ mod block;
 mod build;
 pub mod chart;
 mod document;
+mod entry_words;
 mod error;
 mod farm;
 mod format;
@@ -21,6 +22,7 @@ mod warnings;
 mod words;
 
 pub use block::{BlockFacts, BlockReport, BlockSummary, Contribution, Grading, Member, UnitWarning};
+pub use entry_words::describe_entry;
 pub use error::{Error, Result};
 pub use farm::FarmReport;
 pub use format::{Format, Printable};

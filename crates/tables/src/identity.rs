@@ -90,7 +90,9 @@ impl<'a> Column<'a> {
             values.push(if cell.is_empty() { values.last().copied().unwrap_or_default() } else { cell });
         }
         // Some programs write every whole number as 12.0.
-        if let Some(whole) = values.iter().map(|value| value.strip_suffix(".0")).collect() {
+        if let Some(whole) =
+            values.iter().map(|value| value.strip_suffix(".0").or(value.is_empty().then_some(""))).collect()
+        {
             values = whole;
         }
         Self { position, values }

@@ -4,6 +4,7 @@ use crate::error::Message;
 use crate::units::Unit;
 use crate::user::User;
 use axum::response::{Html, IntoResponse, Response};
+use growth::Units;
 use jiff::Timestamp;
 use maud::{Markup, PreEscaped, html};
 use report::long_date;
@@ -23,6 +24,7 @@ pub(crate) fn signed_in(user: &User, unit: Option<&Unit>, title: &str, body: Mar
         nav.site {
             a href="/" { "All blocks" }
             @if let Some(unit) = unit { (unit_links(user, unit)) } @else { (site_links(user)) }
+            (units_switch(user, unit))
             form method="post" action="/sign-out" { button.link { "Sign out" } }
         }
         @if let Some(notice) = &user.notice { p.done role="status" { (notice) } }
@@ -33,6 +35,18 @@ pub(crate) fn signed_in(user: &User, unit: Option<&Unit>, title: &str, body: Mar
         (body)
     };
     page(title, body)
+}
+
+/// Links to the units that are not in use. Until a person has chosen, each block shows its own.
+fn units_switch(user: &User, unit: Option<&Unit>) -> Markup {
+    let in_use = user.units.or(unit.map(|unit| unit.summary.units));
+    html! {
+        @for (units, name) in [(Units::Mm, "mm"), (Units::Inches, "inches")] {
+            @if in_use != Some(units) {
+                a href={"?units=" (name) @if let Some(day) = user.day { "&date=" (day) }} { "In " (name) }
+            }
+        }
+    }
 }
 
 fn site_links(user: &User) -> Markup {

@@ -2,7 +2,7 @@
 
 use super::forms::{Fields, action, done, field, or_again, unknown_action};
 use super::layout::{Page, signed_in};
-use super::{entries, reports};
+use super::reports;
 use crate::app::App;
 use crate::auth::{Technician, Visit};
 use crate::error::{Result, bad};
@@ -17,8 +17,8 @@ use jiff::{Timestamp, tz::TimeZone};
 use maud::{Markup, html};
 use measure::Day;
 use protocol::Request;
-use report::Ruler;
-use store::{Checkup, PictureKind, Store};
+use report::{Ruler, describe_entry};
+use store::{Checkup, FruitNotes, PictureKind, Store};
 
 const ROWS_SHOWN: usize = 30;
 
@@ -38,6 +38,7 @@ fn draw(hub: &Hub, user: &User, unit: &Unit, typed: &Fields, refusal: Markup) ->
     let settings = typed.0.get("settings").map(String::as_str).or(settings_in_force(&orders));
     let checkup = store.get(store::CHECKUP)?;
     let originals = originals(&store, unit)?;
+    let mut notes = FruitNotes::new(&store);
     let ruler = Ruler::of(user.units.unwrap_or(unit.summary.units));
     let body = html! {
         h1 { (unit.name) }
@@ -86,7 +87,7 @@ fn draw(hub: &Hub, user: &User, unit: &Unit, typed: &Fields, refusal: Markup) ->
         @if !orders.is_empty() {
             section.card {
                 h2 { "Sent to the unit" }
-                table { @for state in orders.iter().rev().take(ROWS_SHOWN) { (order_row(state, ruler)) } }
+                table { @for state in orders.iter().rev().take(ROWS_SHOWN) { (order_row(state, &mut notes, ruler)?) } }
             }
         }
     };
@@ -115,11 +116,11 @@ fn originals(store: &Store, unit: &Unit) -> Result<Vec<Markup>> {
     Ok(links)
 }
 
-fn order_row(state: &OrderState, ruler: Ruler) -> Markup {
-    html! {
+fn order_row(state: &OrderState, notes: &mut FruitNotes, ruler: Ruler) -> Result<Markup> {
+    Ok(html! {
         tr {
             td { @match &state.order.request {
-                Request::Note(stored) => (entries::describe(&stored.note, ruler)),
+                Request::Note(stored) => (describe_entry(&stored.note, notes.fruit_of(&stored.note)?, ruler)),
                 Request::Settings(text) => { "Settings: " code { (text) } },
                 Request::Original(_) => "Send an original photo",
                 Request::Checkup => "Check-up",
@@ -131,7 +132,7 @@ fn order_row(state: &OrderState, ruler: Ruler) -> Markup {
                 None => td { "Waiting for the unit" },
             }
         }
-    }
+    })
 }
 
 pub(crate) async fn submit(
