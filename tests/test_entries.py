@@ -54,6 +54,16 @@ def tap(page, number):
     page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
 
+def pinch(page, *gaps):
+    """Two fingers on the photo, this many pixels apart in turn."""
+    box, session = page.locator("#orchard").bounding_box(), page.context.new_cdp_session(page)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for step, gap in enumerate(gaps):
+        fingers = [{"x": x + side * gap / 2, "y": y, "id": side + 1} for side in (-1, 1)]
+        session.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": fingers})
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
 
@@ -66,7 +76,7 @@ def test_measuring_under_the_tree(width, browser, hub, calibrated):
     hub.signed_in("grower", "--farm", "Hill")
     page = sign_in(browser, hub, "/", width)
     errors = []
-    page.on("pageerror", lambda error: errors.append(error))
+    page.on("pageerror", lambda error: errors.append(error.message))
     page.goto(hub.url + ENTER)
     number, diameter, said = page.get_by_label("Fruit number"), page.get_by_label("Diameter"), page.get_by_role("status")
 
@@ -75,8 +85,8 @@ def test_measuring_under_the_tree(width, browser, hub, calibrated):
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=f"{folder}/enter-{name}-{width}.png", full_page=True)
 
-    suggested = page.locator(".suggested text").all()
-    assert len(suggested) == 8 and min(label.bounding_box()["height"] for label in suggested) >= 14
+    expect(page.locator(".suggested")).to_have_count(8)
+    assert min(label.bounding_box()["height"] for label in page.locator("#orchard text:visible").all()) >= 14
     look("first")
     tapped = page.locator(".suggested:not(.chosen)").last.get_attribute("data-mark")
     small = page.locator(f"[data-mark='{tapped}'] polygon").bounding_box()["width"]
@@ -85,6 +95,9 @@ def test_measuring_under_the_tree(width, browser, hub, calibrated):
     press(page, "Zoom in")
     assert page.locator(".chosen polygon").bounding_box()["width"] > 1.5 * small
     assert page.locator("#closeup polygon").bounding_box()["width"] > 40
+    zoomed = page.locator(".chosen polygon").bounding_box()["width"]
+    pinch(page, 120, 60)
+    assert page.locator(".chosen polygon").bounding_box()["width"] < 0.8 * zoomed
 
     diameter.fill("7o")
     press(page, "Save reading")
@@ -142,11 +155,11 @@ def test_inches_are_remembered_and_other_entries_are_saved_as_typed(hub, calibra
     grower.get(hub.url + "/units/1?units=inches")
     assert "Diameter, in" in grower.get(hub.url + ENTER).text
     assert "Diameter, mm" in other.get(hub.url + ENTER).text
-    assert "diameter_in" in rows(grower.get(f"{hub.url}/units/1/download/csv?date={DAY}").text)[0]
+    assert rows(grower.get(f"{hub.url}/units/1/download/csv?date={DAY}").text)[0]["unit"] == "in"
 
     assert "target 3.25 in" in words(act(grower, hub, ENTER, "plan", target="3,25"))
     assert "balls of 2.50 in, 10.00 ft" in words(act(grower, hub, ENTER, "scale", ball="2.5", distance="10"))
-    assert "target 82.6 mm" in words(other.get(hub.url + ENTER)).replace("82.5", "82.6")
+    assert "balls of 63.5 mm, 3.05 m" in words(other.get(hub.url + ENTER))
     [(ball, metres)] = query(
         hub.replica(), "SELECT note ->> '$.plan.ball_mm', note ->> '$.plan.distance_m' FROM notes WHERE note LIKE '%ball%'"
     )

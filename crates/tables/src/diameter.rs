@@ -1,7 +1,7 @@
 //! Diameters, and the units that headings and cells give them.
 
 use crate::error::Problem;
-use crate::heading::{plain, words};
+use crate::heading::plain;
 use crate::number::read_decimal;
 use growth::DIAMETER_MM;
 use measure::Mm;
@@ -27,6 +27,8 @@ const NOT_MEASURED: [&str; 8] = ["", "na", "nd", "nan", "null", "none", "missing
 /// The largest fruit in inches and in centimetres. Sizes below these, with no unit, are hardly millimetres.
 const LARGEST_INCHES: f32 = 4.5;
 const LARGEST_CENTIMETRES: f32 = 12.0;
+/// Fruitlets pass this within days of being large enough to measure, so some reading of a real table does.
+const SMALLEST_CROP: Mm = Mm(10.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Unit {
@@ -47,15 +49,20 @@ impl Unit {
         }
     }
 
-    /// The unit that a title such as "Fruit diameter in inches" gives. "Trees 90 cm apart" gives none.
+    /// The unit that a title such as "Fruit diameter in inches" gives. "Planted in 2010, 90 cm apart" gives none.
     pub fn of_title(title: &str) -> Option<Self> {
-        let words = words(title);
-        let is_about_sizes = |word: &String| NAMES.contains(&word.as_str()) || word.starts_with("unit") || word == "in";
-        if words.len() > 1 && !words.iter().any(is_about_sizes) {
+        let title = title.to_lowercase().replace("(in)", " in inches ").replace("[in]", " in inches ");
+        let tokens = title.split(|letter: char| !letter.is_alphanumeric()).filter(|token| !token.is_empty());
+        let tokens: Vec<&str> = tokens.collect();
+        let is_about_sizes = |token: &&str| NAMES.contains(token) || ["unit", "units", "in"].contains(token);
+        if tokens.len() > 1 && !tokens.iter().any(is_about_sizes) {
             return None;
         }
-        let is_mere_word = |word: &&String| *word == "in" && !title.contains("(in)") && words.last() != Some(word);
-        words.iter().filter(|word| !is_mere_word(word)).find_map(|word| Self::named(word))
+        (0..tokens.len()).find_map(|at| {
+            let follows_number = at > 0 && tokens[at - 1].ends_with(char::is_numeric);
+            let is_preposition = tokens[at] == "in" && at + 1 < tokens.len();
+            Self::named(tokens[at]).filter(|_| !follows_number && !is_preposition)
+        })
     }
 
     fn length(self, number: f32) -> Mm {
@@ -100,27 +107,28 @@ pub(crate) enum Content {
 #[derive(Clone, Copy)]
 pub(crate) struct Size {
     number: f32,
-    unit: Option<Unit>,
+    column_unit: Option<Unit>,
+    /// What the cell itself says goes before the column's.
+    own_unit: Option<Unit>,
 }
 
 impl Content {
-    /// A unit in the cell goes before the column's.
     pub fn read(text: &str, column_unit: Option<Unit>) -> Result<Self, Problem> {
         if !text.contains(char::is_numeric) {
             return Ok(if NOT_MEASURED.contains(&plain(text).as_str()) { Self::NotMeasured } else { Self::Word });
         }
         let digits = text.trim_end_matches(|letter: char| !letter.is_numeric());
-        let unit = match text[digits.len()..].trim() {
-            "" | "." => column_unit,
+        let own_unit = match text[digits.len()..].trim() {
+            "" | "." => None,
             after => Some(Unit::named(after).ok_or(Problem::NotANumber)?),
         };
-        Ok(Self::Size(Size { number: read_decimal(digits).ok_or(Problem::NotANumber)?, unit }))
+        Ok(Self::Size(Size { number: read_decimal(digits).ok_or(Problem::NotANumber)?, column_unit, own_unit }))
     }
 }
 
 impl Size {
     pub fn diameter(self) -> Mm {
-        self.unit.unwrap_or(Unit::Millimetre).length(self.number)
+        self.own_unit.or(self.column_unit).unwrap_or(Unit::Millimetre).length(self.number)
     }
 
     pub fn is_possible(self) -> bool {
@@ -129,7 +137,13 @@ impl Size {
 
     /// Whether a table of such sizes is unlikely to be in the unit that it is read in.
     pub fn is_suspect(self) -> bool {
-        !self.is_possible() || (self.unit.is_none() && self.number < LARGEST_CENTIMETRES)
+        let lacks_unit = self.own_unit.or(self.column_unit).is_none();
+        !self.is_possible() || (lacks_unit && self.number < LARGEST_CENTIMETRES)
+    }
+
+    /// Whether it could be centimetres under a heading that was copied from the manual.
+    pub fn is_tiny(self) -> bool {
+        self.own_unit.is_none() && self.column_unit == Some(Unit::Millimetre) && self.diameter() < SMALLEST_CROP
     }
 
     /// What is likely wrong with a table in which this size is typical.

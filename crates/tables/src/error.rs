@@ -56,7 +56,9 @@ pub enum Problem {
     TwoDates,
     #[error("is not from 5 to 300 mm, and nor are most others")]
     ImpossibleSizes,
-    #[error("and most others look like {0}; name the unit in the header, as diameter_mm, diameter_cm or diameter_in")]
+    #[error(
+        "and most others look like {0}; name the unit in the header, as diameter_cm or diameter_in, or after each number"
+    )]
     OtherUnit(&'static str),
 }
 

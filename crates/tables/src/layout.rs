@@ -170,7 +170,8 @@ fn check_unit(sheet: &Sheet, sizes: &[SizeCell]) -> Result<()> {
     if sizes.is_empty() {
         return Err(Error::NoReadings);
     }
-    let mut suspects: Vec<&SizeCell> = sizes.iter().filter(|cell| cell.size.is_suspect()).collect();
+    let all_are_tiny = sizes.iter().all(|cell| cell.size.is_tiny());
+    let mut suspects: Vec<&SizeCell> = sizes.iter().filter(|cell| all_are_tiny || cell.size.is_suspect()).collect();
     if 2 * suspects.len() <= sizes.len() {
         return Ok(());
     }

@@ -70,7 +70,9 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(file) = &args.readings {
         let read = read_readings(&store, file);
         readings = read.with_context(|| format!("cannot use the readings in {}", file.display()))?;
-        shown = readings.keys().map(|(_, day)| *day).max().unwrap_or(shown);
+        let newest = readings.iter().max_by_key(|((_, day), _)| *day).and_then(|(_, (note, _))| note.spot());
+        let photo = newest.map(|spot| store.photo(spot.photo)).transpose()?.flatten();
+        shown = photo.map_or(shown, |photo| photo.time.day());
     } else if let Some((fruit, diameter)) = args.fruit.zip(args.mm) {
         let day = args.date.map_or(shown, Day::of);
         readings.insert((fruit, day), (reading_of(&store, &latest, fruit, day, diameter)?, None));

@@ -21,6 +21,7 @@ use axum::extract::{Query, State};
 use axum::response::Response;
 use growth::calendar::Phase;
 use growth::{Block, Note};
+use jiff::civil::Date;
 use maud::{PreEscaped, html};
 use measure::Day;
 use report::{Report, Ruler, describe_entry};
@@ -59,24 +60,27 @@ struct Desk<'a> {
     query: &'a Fields,
     store: Store,
     report: Report,
-    /// The plan in force today.
+    /// Today, unless another day was asked for. Between seasons, the report is of an earlier one.
+    day: Date,
+    /// The plan in force on `day`, and the one for the report's season.
     plan: Block,
-    today: jiff::civil::Date,
+    reported_plan: Block,
 }
 
 impl<'a> Desk<'a> {
     fn open(hub: &'a Hub, user: &'a User, unit: &'a Unit, query: &'a Fields) -> Result<Self> {
         let store = hub.replica(unit)?;
-        let today = unit.last_day(&store)?;
         let calendar = store.calendar()?;
-        let asked = query.optional("date")?.unwrap_or(today);
+        let day = query.optional("date")?.unwrap_or(unit.last_day(&store)?);
         // Readings in a notebook can still be entered after harvest.
-        let shown = match calendar.phase(Day::of(asked)) {
+        let shown = match calendar.phase(Day::of(day)) {
             Phase::Between { last: Some(season) } => season.last.date(),
-            _ => asked,
+            _ => day,
         };
         let report = hub.unit_report(unit, Asked { date: Some(shown), units: user.units })?;
-        Ok(Self { hub, user, unit, query, store, report, plan: calendar.plan_on(Day::of(today)).block, today })
+        let plan = calendar.plan_on(Day::of(day)).block;
+        let reported_plan = calendar.plan_on(Day::of(shown)).block;
+        Ok(Self { hub, user, unit, query, store, report, day, plan, reported_plan })
     }
 
     fn ruler(&self) -> Ruler {
@@ -92,9 +96,12 @@ impl<'a> Desk<'a> {
                 h1 { (self.report.title) }
                 (typed.reason_unless(&["caliper", "correction", "plan", "scale", "work"]))
                 (fruit::card(self, typed)?)
-                section.card { h2 { "Work in the block" } (plan::work_form(self.today, true, typed)) }
-                section.card { h2 { "This season's plan" } (plan::plan_form(&self.plan, ruler, typed)) }
-                section.card { h2 { "Without calipers" } (plan::scale_form(&self.plan, ruler, typed)) }
+                section.card { h2 { "Work in the block" } (plan::work_form(self.day, true, typed)) }
+                section.card {
+                    h2 { @if self.day == self.report.date { "This season's plan" } @else { "Next season's plan" } }
+                    (plan::plan_form(&self.plan, ruler, typed))
+                }
+                section.card { h2 { "Without calipers" } (plan::scale_form(&self.reported_plan, ruler, typed)) }
                 (list::card(&self.store, ruler, self.query)?)
                 section.card { form.row {
                     (field("Photo of another day", "date", "date", &self.report.date.to_string()))
@@ -110,8 +117,8 @@ impl<'a> Desk<'a> {
         let note = match fields.text("action") {
             "caliper" => fruit::reading(self, fields)?,
             "correction" => fruit::correction(self, fields)?,
-            "plan" => plan::plan(fields, &self.plan, ruler, self.today)?,
-            "scale" => plan::scale(fields, &self.plan, ruler, self.today)?,
+            "plan" => plan::plan(fields, &self.plan, ruler, self.day)?,
+            "scale" => plan::scale(fields, &self.reported_plan, ruler, self.report.date)?,
             "work" => plan::work(fields)?,
             "withdraw" => return self.withdraw(fields),
             "undo" => return self.undo(fields),

@@ -10,7 +10,7 @@ pub(super) fn change(before: &Report, after: &Report) -> String {
     for ((name, old), (_, new)) in figures(before).into_iter().zip(figures(after)) {
         match (old, new) {
             (old, new) if old == new => {}
-            (Some(old), Some(new)) => changes.push(format!("{name} {new}, from {old}")),
+            (Some(old), Some(new)) => changes.push(format!("{name} {new} (was {old})")),
             (None, Some(new)) => changes.push(format!("{name} {new}")),
             (_, None) => changes.push(format!("no {name}")),
         }
@@ -48,7 +48,7 @@ mod tests {
         assert_eq!(change(&report(Some(60.01), 9), &report(Some(60.02), 9)), "The figures are as they were.");
         assert_eq!(
             change(&report(Some(60.0), 9), &report(Some(61.5), 8)),
-            "Now: mean size 61.5 ± 2.0 mm, from 60.0 ± 2.0 mm; fruit counted 8, from 9."
+            "Now: mean size 61.5 ± 2.0 mm (was 60.0 ± 2.0 mm); fruit counted 8 (was 9)."
         );
     }
 }

@@ -8,17 +8,22 @@ const correction = document.getElementById("correction").elements;
 const whole = { width: photo.viewBox.baseVal.width, height: photo.viewBox.baseVal.height };
 const allFruit = [...photo.querySelectorAll("[data-mark]")].map((mark) => {
   const [x, y, radius] = mark.dataset.circle.split(" ").map(Number);
-  return { mark, number: mark.dataset.mark, x, y, radius };
+  return { mark, number: mark.dataset.mark, digits: mark.textContent.length, x, y, radius };
 });
 
 // Lengths on the screen, in CSS pixels.
 const TAP_SLACK = 8;
 const FINGER_REACH = 24;
-const LEAST_NUMBERED_RADIUS = 11;
+const LEAST_NUMBERED_RADIUS = 9;
 const COMFORTABLE_RADIUS = 22;
+const DIGIT_WIDTH = 11;
+const DIGIT_HEIGHT = 14;
+
 const MAX_ZOOM = 16;
 const ZOOM_STEP = 1.8;
 const CLOSEUP_RADII = 2.2;
+// Whose number is shown first, from the least to the most wanted.
+const RANKS = ["measured", "suggested", "queried", "twin", "chosen"];
 
 // The middle of what is shown, in the photo's pixels. A zoom of 1 shows all of it.
 const view = { x: whole.width / 2, y: whole.height / 2, zoom: 1 };
@@ -38,7 +43,21 @@ function draw() {
   photo.setAttribute("viewBox", [view.x - width / 2, view.y - height / 2, width, height].join(" "));
   photo.style.setProperty("--px", `${scale}px`);
   photo.classList.toggle("zoomed", view.zoom > 1);
-  for (const { mark, radius } of allFruit) mark.classList.toggle("tiny", radius / scale < LEAST_NUMBERED_RADIUS);
+  placeNumbers(scale);
+}
+
+// Numbers keep their size, so where two would overlap, the one that matters less waits for a closer zoom.
+function placeNumbers(scale) {
+  const rank = ({ mark }) => RANKS.findLastIndex((name) => mark.classList.contains(name));
+  const placed = [];
+  for (const fruit of [...allFruit].sort((a, b) => rank(b) - rank(a))) {
+    const overlaps = (other) =>
+      Math.abs(other.x - fruit.x) / scale < (DIGIT_WIDTH * (other.digits + fruit.digits)) / 2 &&
+      Math.abs(other.y - fruit.y) / scale < DIGIT_HEIGHT;
+    const isShown = (rank(fruit) >= 0 || fruit.radius / scale >= LEAST_NUMBERED_RADIUS) && !placed.some(overlaps);
+    fruit.mark.classList.toggle("unnumbered", !isShown);
+    if (isShown) placed.push(fruit);
+  }
 }
 
 function inPhoto({ clientX, clientY }) {
@@ -72,6 +91,7 @@ function showChosen() {
     mark.classList.toggle("chosen", number === chosen?.number);
     mark.classList.toggle("twin", isChoosingTwin() && number === correction.twin.value.trim());
   }
+  placeNumbers(photoPxPerScreenPx());
   closeup.classList.toggle("empty", !chosen);
   about.textContent = chosen?.mark.dataset.about ?? "Tap a fruit, or type its number.";
   if (!chosen) return;
