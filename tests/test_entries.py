@@ -60,7 +60,9 @@ def pinch(page, *gaps):
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     for step, gap in enumerate(gaps):
         fingers = [{"x": x + side * gap / 2, "y": y, "id": side + 1} for side in (-1, 1)]
-        session.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": fingers})
+        session.send(
+            "Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": fingers}
+        )
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
@@ -78,7 +80,11 @@ def test_measuring_under_the_tree(width, browser, hub, calibrated):
     errors = []
     page.on("pageerror", lambda error: errors.append(error.message))
     page.goto(hub.url + ENTER)
-    number, diameter, said = page.get_by_label("Fruit number"), page.get_by_label("Diameter"), page.get_by_role("status")
+    number, diameter, said = (
+        page.get_by_label("Fruit number"),
+        page.get_by_label("Diameter"),
+        page.get_by_role("status"),
+    )
 
     def look(name):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -161,7 +167,8 @@ def test_inches_are_remembered_and_other_entries_are_saved_as_typed(hub, calibra
     assert "balls of 2.50 in, 10.00 ft" in words(act(grower, hub, ENTER, "scale", ball="2.5", distance="10"))
     assert "balls of 63.5 mm, 3.05 m" in words(other.get(hub.url + ENTER))
     [(ball, metres)] = query(
-        hub.replica(), "SELECT note ->> '$.plan.ball_mm', note ->> '$.plan.distance_m' FROM notes WHERE note LIKE '%ball%'"
+        hub.replica(),
+        "SELECT note ->> '$.plan.ball_mm', note ->> '$.plan.distance_m' FROM notes WHERE note LIKE '%ball%'",
     )
     assert (ball, metres) == pytest.approx((63.5, 3.048))
 

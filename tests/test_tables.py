@@ -54,7 +54,14 @@ def test_every_form_gives_the_same_forecast(tmp_path):
     for text in (WIDE, INCHES, TREES):
         assert figures(forecast(file, text)) == clean
     assert forecast(file, WIDE).stdout.startswith("fruit,diameter_mm,low_mm,high_mm\n1,")
-    assert [row["tree"] + row["fruit"] for row in rows(forecast(file, TREES).stdout)] == "11 12 13 21 22 23".split()
+    assert [row["tree"] + row["fruit"] for row in rows(forecast(file, TREES).stdout)] == [
+        "11",
+        "12",
+        "13",
+        "21",
+        "22",
+        "23",
+    ]
     dated = [(n, datetime.date.fromisoformat(day), mm) for n, day, mm in READINGS]
     assert figures(forecast(workbook(tmp_path / "book.xlsx", "Fruit,Date,Diameter (mm)", dated))) == clean
 
