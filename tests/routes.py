@@ -13,6 +13,8 @@ ROUTES = {
     ("GET", "/"): SIGNED_IN,
     ("GET", "/blocks/{block}"): FARM,
     ("GET", "/blocks/{block}/download/{extension}"): FARM,
+    ("GET", "/blocks/{block}/plan"): FARM,
+    ("POST", "/blocks/{block}/plan"): FARM,
     ("GET", "/farms/{farm}"): FARM,
     ("GET", "/farms/{farm}/download/{extension}"): FARM,
     ("GET", "/farms/{farm}/fruit.csv"): FARM,

@@ -1,6 +1,5 @@
-"""replay, export, calibrate, note, report and demo."""
+"""replay, export, calibrate, note and report."""
 
-import re
 import shutil
 import statistics
 import struct
@@ -142,12 +141,3 @@ def test_a_move_starts_new_tracks_and_old_figures_are_called_old(calibrated):
     )
     assert before and after and not before & after
     assert not report(calibrated, "2026-10-12")["calibrated"]
-
-
-def test_the_demo_says_it_is_simulated_and_spares_real_data(data, tmp_path):
-    assert "no demo made" in orchardcam("demo", "--data", data, status=1).stderr
-    orchardcam("demo", "--data", tmp_path / "demo")
-    page = (tmp_path / "demo/report.html").read_text()
-    assert "Simulated scene" in page and page.count("<polygon") > 35
-    # The harvest mean in the truth.csv of `simulate --seed 7 --width 2160 --fruit 48`.
-    assert float(re.search(r"Heading for ([\d.]+) mm", page)[1]) == pytest.approx(80.6, rel=0.03)

@@ -189,7 +189,7 @@ def run_in(root, *command):
 def test_the_package_runs_the_demo_and_keeps_data_through_upgrade_and_purge(installed):
     data, settings = installed / "var/lib/orchardcam", installed / "etc/orchardcam/orchardcam.toml"
     run_in(installed, "orchardcam", "demo", "--data", "/var/lib/orchardcam")
-    assert "Demo block" in (data / "report.html").read_text()
+    assert "Demo farm" in (data / "report.html").read_text()
     assert (installed / "usr/share/man/man1/orchardcam-provision.1.gz").exists()
     assert "provision" in (installed / "usr/share/bash-completion/completions/orchardcam.bash").read_text()
     assert settings.stat().st_mode & 0o777 == 0o640

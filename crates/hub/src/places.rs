@@ -110,10 +110,6 @@ impl Hub {
         })
     }
 
-    pub(crate) fn blocks_for(&self, user: &User) -> Result<Vec<Block>> {
-        self.blocks_where(&user.sees("farm_id"), [])
-    }
-
     pub(crate) fn block_for(&self, user: &User, id: BlockId) -> Result<Block> {
         let condition = format!("{} AND blocks.id = ?", user.sees("farm_id"));
         self.blocks_where(&condition, [id])?.pop().ok_or(Error::NotFound)

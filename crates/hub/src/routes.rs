@@ -3,8 +3,8 @@
 use crate::app::App;
 use crate::error::Error;
 use crate::pages::{
-    self, block, changes, entries, farm, farms, fleet, keys, manage, packing, people, reports, sign_in, technician,
-    units,
+    self, block, block_plan, changes, entries, farm, farms, fleet, keys, manage, packing, people, reports, sign_in,
+    technician, units,
 };
 use crate::{guard, pictures, provision, sync, updates};
 use axum::routing::{get, post, put};
@@ -18,6 +18,7 @@ fn for_growers() -> Router<App> {
         .route("/", get(fleet::show))
         .route("/blocks/{block}", get(block::show))
         .route("/blocks/{block}/download/{extension}", get(block::download))
+        .route("/blocks/{block}/plan", get(block_plan::show).post(block_plan::submit))
         .route("/farms/{farm}", get(farm::show))
         .route("/farms/{farm}/download/{extension}", get(farm::download))
         .route("/farms/{farm}/fruit.csv", get(farm::tidy))

@@ -4,10 +4,11 @@ use crate::chart::{DayChart, Line, Stroke};
 use crate::document::{Document, Entry, Section, Table};
 use crate::sheet::{Cell, Sheet};
 use crate::{BlockSummary, Printable, Ruler, long_date, sections};
-use growth::Units;
 use growth::farm::{Plot, Treatment, Trial};
 use growth::forecast::Estimate;
+use growth::{Figure, Units};
 use jiff::civil::Date;
+use measure::{Day, Mm};
 use serde::Serialize;
 
 /// Okabe and Ito's, which most colour-blind readers can tell apart.
@@ -36,12 +37,19 @@ pub struct TreatmentRow {
     pub curve: Vec<(Date, Estimate)>,
 }
 
+/// Unlike a size, a difference may reach below zero.
+fn signed(difference: Figure<Mm>) -> Estimate {
+    let value = difference.value;
+    let half_range = difference.half_range();
+    Estimate { diameter_mm: value.0, low_mm: (value - half_range).0, high_mm: (value + half_range).0 }
+}
+
 impl From<Treatment> for TreatmentRow {
     fn from(treatment: Treatment) -> Self {
         Self {
             trees: treatment.trees,
             forecast: treatment.harvest.map(Estimate::from),
-            difference: treatment.difference.map(Estimate::from),
+            difference: treatment.difference.map(signed),
             surely_differs: treatment.surely_differs(),
             curve: treatment.curve.iter().map(|&(day, size)| (day.date(), size.into())).collect(),
             name: treatment.name,
@@ -97,7 +105,7 @@ impl TrialReport {
         for (treatment, colour) in self.treatments.iter().zip(COLOURS.into_iter().cycle()) {
             let mut line = Line::new(&treatment.name, colour, Stroke::Measured, Vec::new());
             for &(date, size) in &treatment.curve {
-                let day = measure::Day::of(date);
+                let day = Day::of(date);
                 line.points.push((day, shown(size.diameter_mm)));
                 line.range.push((day, shown(size.low_mm), shown(size.high_mm)));
             }

@@ -1,12 +1,14 @@
 //! Times uploads, commands and hub pages on usual inputs and on ten times as much, with made-up detections.
+//! With the argument `farm`, it times only a farm's pages.
 
 mod commands;
+mod farm;
 mod fleet;
 #[path = "../../tests/unit/orchard.rs"]
 mod orchard;
 mod pages;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use growth::{Note, Spot};
 use measure::Mm;
 use std::path::{Path, PathBuf};
@@ -24,11 +26,12 @@ struct Data {
 }
 
 fn median_time(rounds: usize, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
-    let timed = |_| {
+    let mut times = Vec::new();
+    for _ in 0..rounds {
         let started = Instant::now();
-        work().map(|()| started.elapsed())
-    };
-    let mut times = (0..rounds).map(timed).collect::<Result<Vec<_>>>()?;
+        work()?;
+        times.push(started.elapsed());
+    }
     times.sort();
     Ok(times[rounds / 2])
 }
@@ -36,7 +39,7 @@ fn median_time(rounds: usize, mut work: impl FnMut() -> Result<()>) -> Result<Du
 fn grow(scratch: &Path, (name, seasons, photos, fruit): (&'static str, i64, i64, u32)) -> Result<Data> {
     let folder = scratch.join(name);
     std::fs::create_dir(&folder)?;
-    let (store, mut last_day) = (Store::open(&folder.join(store::FILE_NAME))?, String::new());
+    let store = Store::open(&folder.join(store::FILE_NAME))?;
     for (season, day) in (0..seasons).flat_map(|season| (0..200).map(move |day| (season, day))) {
         let started = Instant::now();
         (0..photos).for_each(|hour| orchard::add(&store, 24 * (365 * season + day) + 7 + hour, fruit));
@@ -49,16 +52,19 @@ fn grow(scratch: &Path, (name, seasons, photos, fruit): (&'static str, i64, i64,
             store.add_note(&StoredNote::new(Note::Caliper { spot, date, diameter_mm: Mm(80.0) }))?;
         }
     }
-    if let Some(photo) = store.last_photo()? {
-        store.add_picture(&store::Picture::new(photo.digest, store::PictureKind::Preview, b""))?;
-        last_day = photo.time.zoned().date().to_string();
-    }
+    let last = store.last_photo()?.context("no photo was stored")?;
+    store.add_picture(&store::Picture::new(last.digest, store::PictureKind::Preview, b""))?;
+    let last_day = last.time.day().to_string();
     Ok(Data { name, folder, last_day })
 }
 
 fn main() -> Result<()> {
     unit::link::cryptography().install_default().ok();
     let scratch = tempfile::tempdir()?;
+    farm::time(&scratch.path().join("farm"))?;
+    if std::env::args().nth(1).is_some_and(|only| only == "farm") {
+        return Ok(());
+    }
     fleet::deliver(&scratch.path().join("fleet"))?;
     let data = SIZES.into_iter().map(|size| grow(scratch.path(), size)).collect::<Result<Vec<_>>>()?;
     pages::time(&scratch.path().join("hub"), &data)?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use unit::update::release::Release;
 use url::Url;
 
-const FIRST_LINK_FILE: &str = "first-sign-in.txt";
+pub(super) const FIRST_LINK_FILE: &str = "first-sign-in.txt";
 
 /// Receive uploads and serve growers
 #[derive(clap::Args)]

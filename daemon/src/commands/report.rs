@@ -3,7 +3,6 @@ use growth::Units;
 use jiff::civil::Date;
 use report::{Format, Pictures, Report};
 use std::path::{Path, PathBuf};
-use store::Store;
 use unit::folder::{Folder, write_whole};
 
 /// Write the grower's daily report
@@ -26,19 +25,13 @@ pub fn run(args: Args) -> Result<()> {
     let folder = Folder::at(&args.data);
     let store = folder.store()?;
     let date = args.date.unwrap_or(store.profile()?.today());
-    write(
-        &folder,
-        &store,
-        date,
-        args.units.map(|units| if units == "mm" { Units::Mm } else { Units::Inches }),
-        &args.out,
-    )
+    let units = args.units.map(|units| if units == "mm" { Units::Mm } else { Units::Inches });
+    write(&folder, &Report::new(&store, date, units, "Orchard")?, &args.out)
 }
 
-pub(super) fn write(folder: &Folder, store: &Store, date: Date, units: Option<Units>, file: &Path) -> Result<()> {
+pub(super) fn write(folder: &Folder, report: &Report, file: &Path) -> Result<()> {
     let format = Format::from_extension(&vision::extension(file))
         .with_context(|| format!("{} must end in .html, .pdf, .xlsx, .csv or .json", file.display()))?;
-    let report = Report::new(store, date, units, "Orchard")?;
     let read = |name: String| std::fs::read(folder.pictures().join(&name)).ok().map(|jpeg| (name, jpeg));
     let pictures: Pictures = report.picture_names(format).into_iter().filter_map(read).collect();
     Ok(write_whole(file, &report.render(format, &pictures)?)?)

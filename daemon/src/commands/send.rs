@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 /// Takes entries, so that the folder's reports match the hub's. It has no camera to do the rest with.
-struct Laptop<'a>(&'a Store);
+pub(super) struct Laptop<'a>(pub &'a Store);
 
 impl Host for Laptop<'_> {
     fn obey(&mut self, order: &Order) -> store::Result<Option<String>> {

@@ -26,16 +26,12 @@ pub struct Args {
     seed: u64,
 }
 
-pub(super) fn date_of(day: u32) -> Date {
+fn date_of(day: u32) -> Date {
     (Day::of(FIRST_DAY) + day as i32).date()
 }
 
 /// Writes a photo for each day on which the camera worked, and returns each with its truth.
-pub(super) fn draw(
-    orchard: &Orchard,
-    days: impl Iterator<Item = u32>,
-    folder: &Path,
-) -> Result<Vec<(PathBuf, Vec<Truth>)>> {
+fn draw(orchard: &Orchard, days: impl Iterator<Item = u32>, folder: &Path) -> Result<Vec<(PathBuf, Vec<Truth>)>> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     let days: Vec<u32> = days.filter(|&day| !Orchard::is_gap(day)).collect();
     let progress = super::progress(days.len(), "photos drawn");

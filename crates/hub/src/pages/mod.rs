@@ -1,6 +1,7 @@
 //! What people see.
 
 pub(crate) mod block;
+pub(crate) mod block_plan;
 pub(crate) mod changes;
 pub(crate) mod entries;
 pub(crate) mod farm;

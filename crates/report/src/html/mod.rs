@@ -81,7 +81,7 @@ fn section(section: &Section, links: Links) -> Markup {
             h2 { (section.title) }
             @if let Some(drawing) = &section.drawing { (drawing.markup) }
             @if let Some(listed) = &section.table { (table(listed, links)) }
-            @for remark in &section.remarks { p.remark { (remark) } }
+            @for remark in &section.remarks { p.finding { (remark) } }
         }
     }
 }
