@@ -117,8 +117,11 @@ def test_a_blocks_page_and_downloads_agree(browser, farm, grower, tmp_path, unit
 
     lengths = [whole["diameter"], forecast["diameter_mm"], forecast["low_mm"], forecast["high_mm"], whole["target_mm"]]
     shown = [f"{length / per_unit:.{decimals}f}" for length in lengths]
-    amounts = [one[key] for one in [*classes, whole["packout"]] for key in ("tonnes", "bins")]
-    ranges = ["{low:.{0}f} to {high:.{0}f}".format(int(one["value"] < 20), **one) for one in amounts]
+    ranges = [
+        "{low:.{0}f} to {high:.{0}f}".format(int(whole["packout"][key]["value"] < 50), **one[key])
+        for one in [*classes, whole["packout"]]
+        for key in ("tonnes", "bins")
+    ]
     for text in (page.locator("main").inner_text(), files["HTML"].read_text(), pdf_text(files["PDF"])):
         assert [figure for figure in ["Under target", *shown, *ranges] if figure not in text] == []
 

@@ -19,6 +19,7 @@ const FULL_WIDTH: f32 = PAGE_WIDTH - 2.0 * MARGIN;
 const GUTTER: f32 = 16.0;
 const HALF_WIDTH: f32 = (FULL_WIDTH - GUTTER) / 2.0;
 const TALLEST_DRAWING: f32 = 330.0;
+const TALLEST_RUN: f32 = (PAGE_HEIGHT - 2.0 * MARGIN) / 2.0;
 const PADDING: f32 = 6.0;
 /// In font sizes.
 const LINE_HEIGHT: f32 = 1.35;
@@ -155,7 +156,7 @@ fn key_figures(figures: &[KeyFigure]) -> Piece {
     Piece::abreast(figures.iter().enumerate().map(column))
 }
 
-/// The header stays with the first row.
+/// In runs of up to half a page, each under its own header, so that no page starts with bare figures.
 fn table_rows(table: &Table, width: f32) -> Vec<Piece> {
     // The first column holds names, and is half as wide again as the others.
     let column_width = width / (table.header.len() as f32 + 0.5);
@@ -169,9 +170,15 @@ fn table_rows(table: &Table, width: f32) -> Vec<Piece> {
         Piece::stacked([Piece::gap(2.0), Piece::abreast(entries.iter().enumerate().map(cell)), Piece::gap(2.0), rule])
     };
     let header: Vec<_> = table.header.iter().map(|name| Entry::new(name, "")).collect();
-    let mut rows = table.rows.iter().map(|entries| row(entries, BODY));
-    let first = Piece::stacked([row(&header, LABEL)].into_iter().chain(rows.next()));
-    [first].into_iter().chain(rows).chain([Piece::gap(PADDING)]).collect()
+    let mut runs: Vec<Piece> = Vec::new();
+    for entries in &table.rows {
+        let next = row(entries, BODY);
+        match runs.last_mut().filter(|run| run.height + next.height <= TALLEST_RUN) {
+            Some(run) => run.append(&next),
+            None => runs.push(Piece::stacked([row(&header, LABEL), next])),
+        }
+    }
+    runs.into_iter().chain([Piece::gap(PADDING)]).collect()
 }
 
 /// The title stays with what follows it.

@@ -17,8 +17,8 @@ pub const KG_A_POUND: f32 = 0.453_592;
 const OUNCES_A_POUND: f32 = 16.0;
 /// Blush is compared with what it was this many days before.
 const BLUSH_CHANGE_DAYS: i32 = 14;
-/// Amounts under this are given to a tenth.
-const SMALL_AMOUNT: f32 = 20.0;
+/// A total under this is given to a tenth, and so are its parts.
+const SMALL_AMOUNT: f32 = 50.0;
 
 /// For growth a day, which needs one more decimal than a size.
 pub(crate) fn finer(ruler: Ruler) -> Ruler {
@@ -58,8 +58,12 @@ pub(crate) fn forecast_entry(forecast: Option<Estimate>, ruler: Ruler) -> Entry 
 }
 
 pub(crate) fn amount_entry(amount: Option<Interval>) -> Entry {
+    part_entry(amount, amount)
+}
+
+fn part_entry(amount: Option<Interval>, total: Option<Interval>) -> Entry {
     let Some(Interval { value, low, high }) = amount else { return Entry::unknown() };
-    let decimals = usize::from(value < SMALL_AMOUNT);
+    let decimals = usize::from(total.is_some_and(|total| total.value < SMALL_AMOUNT));
     Entry::new(format!("{value:.decimals$}"), format!("{low:.decimals$} to {high:.decimals$}"))
 }
 
@@ -97,7 +101,9 @@ pub(crate) fn bars(packout: &Packout) -> Vec<Bar<'_>> {
 
 /// None without tonnes. `basis` says where they come from.
 pub(crate) fn packout(packout: &Packout, units: Units, basis: Vec<String>) -> Option<Section> {
-    let row = |name: &str, tonnes, bins| vec![Entry::new(name, ""), amount_entry(tonnes), amount_entry(bins)];
+    let row = |name: &str, tonnes, bins| {
+        vec![Entry::new(name, ""), part_entry(tonnes, packout.tonnes), part_entry(bins, packout.bins)]
+    };
     let mut rows: Vec<_> = packout.classes.iter().map(|class| row(&class.name, class.tonnes, class.bins)).collect();
     rows.push(row("All sizes", Some(packout.tonnes?), packout.bins));
     let bins = match units {

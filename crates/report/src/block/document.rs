@@ -120,8 +120,8 @@ impl BlockSummary {
         let slowed_to = self.stand.as_ref().and_then(|stand| stand.slowed_to);
         let is_said = |one: &UnitWarning| slowed_to.is_some() && one.warning.kind == crate::Concern::SlowGrowth;
         let of_units = self.warnings.iter().filter(|one| one.is_of_crop() && !is_said(one)).map(UnitWarning::sentence);
-        let slowed =
-            slowed_to.map(|share| format!("Growth has slowed to {:.0}% of the usual. Check the water.", 100.0 * share));
+        let percent = slowed_to.map(|share| 100.0 * share);
+        let slowed = percent.map(|percent| format!("Growth has slowed to {percent:.0}% of what was expected."));
         slowed.into_iter().chain(of_units).collect()
     }
 
@@ -304,6 +304,6 @@ fn gain(what: &str, now: Mm, then: Mm, ruler: Ruler) -> String {
     if then / now > 1.0 - WORTHWHILE || ruler.number(now.0) == ruler.number(then.0) {
         format!("{what} would hardly narrow it.")
     } else {
-        format!("{what} would narrow it from ± {} to ± {}.", ruler.number(now.0), ruler.length(then.0))
+        format!("{what} would narrow it from ±\u{a0}{} to ±\u{a0}{}.", ruler.number(now.0), ruler.length(then.0))
     }
 }

@@ -12,7 +12,7 @@ const LEGEND_ROW: f32 = 19.0;
 /// The room that a key takes before its name, and the room after the name.
 const KEY_WIDTH: f32 = 20.0;
 const KEY_GAP: f32 = 10.0;
-const LETTER_WIDTH: f32 = 0.58 * FONT_SIZE;
+const LETTER_WIDTH: f32 = 0.62 * FONT_SIZE;
 const LONGEST_NAME: usize = 36;
 /// Each kind of work has a lane of this height under the plot.
 const LANE: f32 = 12.0;

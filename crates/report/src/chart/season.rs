@@ -83,9 +83,12 @@ pub(crate) fn growth(curves: &GrowthCurves, works: &[(Day, Work)], ruler: Ruler)
     let shown = |growth: Mm| growth.0 / ruler.per_unit;
     let plotted = |curve: &[(Day, Mm)]| Vec::from_iter(curve.iter().map(|&(day, growth)| (day, shown(growth))));
     let measured = curves.measured.iter().map(|(day, growth)| (*day, shown(growth.value), shown(growth.half_range())));
+    let today = curves.measured.last().filter(|_| !curves.expected.is_empty());
+    let mut ahead = Vec::from_iter(today.map(|(day, growth)| (*day, growth.value)));
+    ahead.extend(&curves.expected);
     let lines = vec![
         measured_growth(measured),
-        Line::new("Forecast", GREEN, Stroke::Dashed, plotted(&curves.expected)),
+        Line::new("Forecast", GREEN, Stroke::Dashed, plotted(&ahead)),
         Line::new("Needed for target", ORANGE, Stroke::Dotted, plotted(&curves.needed)),
     ];
     growth_chart(ruler.unit, lines, works)
