@@ -57,13 +57,15 @@ def test_the_cameras_own_words_say_why_it_did_not_fire(unit, tmp_path):
     # Raw PTP captures, until the virtual camera's card is full.
     fill = ["--set=opcode=0x100e,0x0,0x0"] * 30
     done = capture(unit, "shoot", tmp_path / "a.jpg", "--raw", tmp_path, *fill)
-    assert done.returncode == 1 and "Store Full" in done.stderr and "Unspecified" not in done.stderr
+    assert done.returncode == 1 and "memorycard ran full" in done.stderr and "Out of memory" not in done.stderr
 
 
 def test_a_camera_is_found_and_set_in_any_makers_spelling(unit, tmp_path):
-    done = capture(unit, "--serial=0001", "shoot", tmp_path / "a.jpg", "--raw", tmp_path, "--set=aperture=8")
+    done = capture(unit, "--serial=0000.1", "shoot", tmp_path / "a.jpg", "--raw", tmp_path, "--set=aperture=8")
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
-    assert re.search("serial number 404 .* found the .*, serial number 1", capture(unit, "--serial=404", "info").stderr)
+    assert re.search(
+        "serial number 404 .* found the .*, serial number 0.1", capture(unit, "--serial=404", "info").stderr
+    )
 
 
 @pytest.mark.parametrize("command", ['["cp", "{photo}", "{{}}"]', '["cat", "{photo}"]'], ids=["writes", "prints"])

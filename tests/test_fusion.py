@@ -98,7 +98,7 @@ def test_eval_adds_fruit_that_only_the_nir_labels_have(scenes):
 def test_the_daemon_fires_a_second_camera_or_goes_on_in_colour(model, unit, hub, works):
     unit.analysis += f"model = '{model}'\n"
     second = f"command = ['cat', '{unit.camera / 'photo.jpg'}']" if works else "serial = '404'"
-    unit.start(f"at = ['00:00']\n[camera]\nserial = '1'\n[nir_camera]\n{second}")
+    unit.start(f"at = ['00:00']\n[camera]\nserial = '0.1'\n[nir_camera]\n{second}")
     eventually(lambda: query(hub.replica(), MEASUREMENTS))
     assert len(list((unit.data / "originals").iterdir())) == 1 + works
     assert ("going on in colour" in unit.faults()) != works

@@ -110,6 +110,7 @@ fn a_wrong_first_time_that_fails_the_certificate_is_mended() {
         (WITH_MODEM_TIME, vec![(0..9, ModemClockOff(3650 * DAY))]),
         (WITH_MODEM_TIME, vec![(0..9, ModemClockOff(-60 * DAY))]),
         (BARE, vec![(0..1, HubClockOff(400 * DAY))]),
+        (Board { ntp_after: Some(40), ..WITH_RTC }, vec![(0..9, RtcOff(400 * DAY))]),
         // The wrong dates outlive the boot that gave them.
         (BARE, vec![(0..1, HubClockOff(400 * DAY)), (1..2, PowerCuts)]),
     ] {

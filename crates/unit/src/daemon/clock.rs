@@ -138,15 +138,16 @@ impl Clock {
 
     /// Another time at which to check the certificate. It is never before one at which a certificate has
     /// passed, so one that had run out by then stays refused.
-    pub fn second_opinion(&self, objection: Objection, world: &dyn World) -> Option<Timestamp> {
+    pub fn second_opinion(&self, objections: &[Objection], world: &dyn World) -> Option<Timestamp> {
         let elapsed = since_boot(world.uptime());
         let mut times: Vec<Timestamp> = self.reckoning.dissent().iter().map(|&(_, at)| at + elapsed).collect();
         if !self.reckoning.is_backed_twice() {
-            let first_valid = objection.bound.filter(|&bound| bound > objection.tried);
-            times.extend([self.last_accepted, world.system_time().now].into_iter().chain(first_valid));
+            times.push(self.last_accepted);
+            times.push(world.system_time().now.max(POSSIBLE.start));
+            times.extend(objections.iter().filter_map(Objection::first_valid));
         }
-        let is_usable = |time: &Timestamp| POSSIBLE.contains(time) && *time >= self.last_accepted;
-        times.into_iter().filter(is_usable).find(|&time| !objection.rules_out(time))
+        times.retain(|time| POSSIBLE.contains(time) && *time >= self.last_accepted);
+        times.into_iter().find(|&time| !objections.iter().any(|objection| objection.rules_out(time)))
     }
 
     /// `source` says that it is `now`. `objection` is what the hub's certificate said of the unit's time just before.

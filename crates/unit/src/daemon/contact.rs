@@ -65,6 +65,10 @@ impl Host for Caller<'_> {
     }
 }
 
+fn is_certificate_time(error: &Error) -> bool {
+    matches!(error, Error::Upload(upload::Error::Link(CertificateTime { .. })))
+}
+
 /// Doubles with each failure. The jitter keeps a fleet that lost its hub together from coming back together.
 fn backoff(failures: u32, every: SignedDuration) -> SignedDuration {
     let doubled = FIRST_RETRY.min(every).saturating_mul(2i32.saturating_pow(failures.saturating_sub(1)));
@@ -99,6 +103,7 @@ impl Unit {
         self.attempt(world, |unit, world| Ok(unit.save_health(world)?))?;
         let outcome = self.call_hub(world, &hub);
         let reached = outcome.is_ok();
+        let time_is_refused = outcome.as_ref().is_err_and(is_certificate_time);
         self.plan_contact(world, &outcome);
         match outcome {
             Ok(outcome) => self.note_upload(world, outcome),
@@ -109,7 +114,7 @@ impl Unit {
             }
         }
         if is_connected && self.config.modem.is_some() {
-            self.attempt(world, Self::wait_for_ntp)?;
+            self.attempt(world, |unit, world| unit.wait_for_ntp(world, time_is_refused))?;
         }
         self.attempt(world, |_, world| Ok(world.disconnect()?))?;
         self.attempt(world, |unit, _| Ok(unit.clock.save(&unit.store)?))?;
@@ -137,21 +142,18 @@ impl Unit {
     /// A wrong clock fails the hub's certificate, and then no right time could arrive; so other times are tried.
     fn call_hub(&mut self, world: &mut dyn World, hub: &Hub) -> Result<Outcome> {
         let mut tried = self.now(world);
-        let mut first_objection = None;
-        let mut tries = 0;
+        let mut objections = Vec::new();
         loop {
-            let outcome = self.exchange(world, hub, tried, first_objection);
-            tries += 1;
+            let outcome = self.exchange(world, hub, tried, objections.first().copied());
             let Err(Error::Upload(upload::Error::Link(CertificateTime { bound }))) = outcome else {
                 if outcome.is_ok() {
                     self.clock.note_accepted(tried.min(self.now(world)));
                 }
                 return outcome;
             };
-            let objection = Objection { tried, bound };
-            first_objection.get_or_insert(objection);
-            match self.clock.second_opinion(objection, world) {
-                Some(other) if tries < CERTIFICATE_TRIES => tried = other,
+            objections.push(Objection { tried, bound });
+            match self.clock.second_opinion(&objections, world) {
+                Some(other) if objections.len() < CERTIFICATE_TRIES => tried = other,
                 _ => return outcome,
             }
         }
@@ -185,7 +187,7 @@ impl Unit {
         let agenda = &mut self.agenda;
         agenda.failed_contacts = if outcome.is_ok() { 0 } else { agenda.failed_contacts + 1 };
         agenda.modem_is_suspect = match outcome {
-            Err(Error::Upload(upload::Error::Link(CertificateTime { .. }))) => false,
+            Err(error) if is_certificate_time(error) => false,
             Err(Error::Upload(error)) => !error.hub_answered(),
             _ => false,
         };

@@ -42,6 +42,10 @@ pub(super) struct Objection {
 }
 
 impl Objection {
+    pub fn first_valid(&self) -> Option<Timestamp> {
+        self.bound.filter(|&bound| bound > self.tried)
+    }
+
     pub fn rules_out(&self, time: Timestamp) -> bool {
         match self.bound {
             Some(last) if last < self.tried => time > last,

@@ -37,10 +37,11 @@ impl Unit {
     }
 
     /// Keeps a modem's link up for NTP: whenever the time is unknown, and once a day while it is only in doubt.
-    pub(super) fn wait_for_ntp(&mut self, world: &mut dyn World) -> Result<()> {
+    pub(super) fn wait_for_ntp(&mut self, world: &mut dyn World, time_is_refused: bool) -> Result<()> {
         let began = world.uptime();
         let waited_today = self.agenda.last_ntp_wait.is_some_and(|last| began - last < DAY);
-        if self.clock.is_trusted() && (waited_today || !self.clock.would_gain_from_ntp(world)) {
+        let is_in_doubt = time_is_refused || self.clock.would_gain_from_ntp(world);
+        if self.clock.is_trusted() && (waited_today || !is_in_doubt) {
             return Ok(());
         }
         self.agenda.last_ntp_wait = Some(began);

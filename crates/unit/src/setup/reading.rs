@@ -63,7 +63,7 @@ impl Reading {
                 reading.mistakes.push(format!("In {place}: {error}{}. {instead}.", hidden_mark(&own, &error)));
             }
         }
-        if reading.mistakes.is_empty() && !stored.table.is_empty() {
+        if reading.mistakes.is_empty() {
             if reading.table.is_empty() {
                 reading.mistakes.push("The file holds no settings.".into());
             } else if stored.table.contains_key("hub") && !reading.table.contains_key("hub") {
@@ -231,6 +231,7 @@ mod tests {
             assert!(!mistakes.is_empty() && after.table == good.table, "{text}\n{mistakes}");
             assert_eq!(start(&starred, &after).2, "");
         }
+        assert_eq!(start("", &Stored::default()).2, "The file holds no settings.");
     }
 
     #[test]

@@ -21,7 +21,10 @@ pub struct Wifi {
 impl Wifi {
     /// The lengths are those of the Wi-Fi standard, in bytes.
     fn check(&self) -> Result<(), Error> {
-        require!((1..=32).contains(&self.name.len()), "wifi.name must have 1 to 32 characters");
+        require!(
+            (1..=32).contains(&self.name.len()),
+            "wifi.name must have 1 to 32 bytes, and an accented or Asian letter takes two or three"
+        );
         let is_usable = |password: &String| (8..=64).contains(&password.len()) && !password.contains(char::is_control);
         require!(self.password.as_ref().is_none_or(is_usable), "wifi.password must have 8 to 64 characters");
         Ok(())
