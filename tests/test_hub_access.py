@@ -15,6 +15,7 @@ SOURCE = ROOT / "crates/hub/src"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 MOVED_ON = "2026-08-01"
 LAST_DAY = "2026-09-16"
+OUT_OF_SEASON = "season_start = '02-29'\nseason_end = '02-29'\n"
 
 
 def declared_paths():
@@ -97,7 +98,7 @@ def everything_shown(session, hub):
     return "\n".join(session.get(hub.url + path + date).text for path in paths if "{" not in path for date in dates)
 
 
-def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated, tmp_path_factory):
+def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated, photo, tmp_path_factory):
     token = hub.enrol()
     card = "[block]\nname = 'Hill top'\nvariety = 'Secret Gala'\ntarget_mm = 93.5"
     hub.receive(calibrated, token, card)
@@ -111,9 +112,12 @@ def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated, t
     move = {"farm": "Vale", "block": "South", "name": "two", "date": MOVED_ON}
     assert "no farm named" in words(act(hill, hub, "/units/1/manage", "move", status=400, **move))
     act(admin, hub, "/units/1/manage", "move", **move)
-    act(vale, hub, "/units/1/entries", "work", work="pick", date="2026-07-09")
+    act(vale, hub, "/units/1/entries", "work", work="pick", date="2026-09-09")
     # The card goes on with its old settings, and tracks its photos again.
-    hub.receive(calibrated, token, card)
+    with Unit(calibrated.parent, None, hub.url, token) as moved:
+        moved.start(OUT_OF_SEASON + card, data=calibrated)
+        eventually(lambda: not query(hub.folder / "hub.db", "SELECT 1 FROM orders WHERE NOT answered"))
+        eventually(lambda: len(query(hub.replica(), "SELECT DISTINCT season FROM photos")) == 2)
 
     [past], [present] = (session.get(hub.url + "/api/v1/units").json() for session in (hill, vale))
     assert (past["block"], past["name"], past["moved_on"], past["warnings"]) == ("North", "one", MOVED_ON, [])
@@ -130,7 +134,7 @@ def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated, t
     shown_to_hill, shown_to_vale = everything_shown(hill, hub), everything_shown(vale, hub)
     for hills in ("Hill", "North", "Secret Gala", "Thinned on 23 August", "44.123"):
         assert hills in shown_to_hill and hills not in shown_to_vale, hills
-    for vales in ("Vale", "South", "Picked on 9 July"):
+    for vales in ("Vale", "South", "Picked on 9 September"):
         assert vales in shown_to_vale and vales not in shown_to_hill, vales
     assert "hilda" not in shown_to_vale and "victor" not in shown_to_hill
     pictures = query(
@@ -146,13 +150,14 @@ def test_a_move_to_another_farm_leaves_each_side_only_its_own(hub, calibrated, t
     act(hill, hub, "/units/1/technician", "checkup", status=400)
     assert token_status(hub, token) == 200
 
-    vales_photos = f"SELECT name FROM photos WHERE day >= unixepoch('{MOVED_ON}') / 86400 ORDER BY name"
+    season = "SELECT name FROM photos WHERE name LIKE 'simulated%' ORDER BY name"
+    vales_photos = [row for row in query(hub.replica(), season) if row[0] >= f"simulated_{MOVED_ON}"]
     new_token = secret(act(vale, hub, "/units/1/manage", "renew"))
-    with Unit(tmp_path_factory.mktemp("replacement"), None, hub.url, new_token) as replacement:
-        replacement.start("season_start = '02-29'\nseason_end = '02-29'")
+    with Unit(tmp_path_factory.mktemp("replacement"), photo, hub.url, new_token) as replacement:
+        replacement.start(OUT_OF_SEASON)
         database = replacement.data / "orchard.db"
-        eventually(lambda: query(database, "SELECT 1 FROM notes WHERE note LIKE '%2026-07-09%'"), seconds=30)
-    assert query(database, "SELECT name FROM photos ORDER BY name") == query(hub.replica(), vales_photos)
+        eventually(lambda: query(database, "SELECT 1 FROM notes WHERE note LIKE '%2026-09-09%'"))
+    assert vales_photos and query(database, season) == vales_photos
     assert query(database, "SELECT 1 FROM notes WHERE note LIKE '%caliper%' OR note LIKE '%2026-08-23%'") == []
 
 

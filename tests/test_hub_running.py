@@ -170,7 +170,8 @@ def is_closed(connection):
 def test_stalled_connections_are_closed_and_a_slow_upload_is_not(tmp_path, cleanup):
     assert "[default: 50]" in orchardcam("hub", "--help").stdout.split("--idle-timeout")[1]
     hub = cleanup.enter_context(Hub(tmp_path / "hub", "--idle-timeout", "2"))
-    upload = f"POST /api/v1/sync HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer {hub.enrol()}\r\nContent-Length: 1000\r\n\r\n"
+    headers = f"Host: hub\r\nAuthorization: Bearer {hub.enrol()}\r\nContent-Length: 1000"
+    upload = f"POST /api/v1/sync HTTP/1.1\r\n{headers}\r\n\r\n"
     beginnings = {
         "silent": "",
         "half a header": "GET / HTTP/1.1\r\nHo",
