@@ -1,8 +1,8 @@
 //! Entries about one fruit: caliper readings and corrections.
 
+use super::desk::Desk;
 use super::typed::{self, Typed, TypedForm, unit_field};
-use super::viewer::{self, Readings, Viewer};
-use super::{Desk, SCRIPT};
+use super::viewer::{self, Readings, SCRIPT, Viewer};
 use crate::error::{Error, Result, bad};
 use crate::pages::forms::{Fields, hidden, row_action};
 use crate::pages::reports::picture_address;

@@ -1,5 +1,6 @@
 //! Enter: where a person under the tree adds readings, corrections, plans and work.
 
+mod desk;
 mod fruit;
 mod list;
 mod outcome;
@@ -7,28 +8,24 @@ pub(super) mod plan;
 pub(super) mod typed;
 mod viewer;
 
+pub(crate) use viewer::SCRIPT;
+
 use super::forms::{Fields, ask_first, done, field, or_again, unknown_action};
 use super::layout::{Page, signed_in};
 use crate::app::App;
 use crate::auth::Visit;
 use crate::error::{Error, Result};
-use crate::hub::Hub;
 use crate::standings::Asked;
-use crate::units::Unit;
-use crate::user::User;
 use axum::Form;
 use axum::extract::{Query, State};
 use axum::response::Response;
-use growth::calendar::Phase;
-use growth::{Block, Note};
-use jiff::civil::Date;
+use desk::Desk;
+use growth::Note;
 use maud::{PreEscaped, html};
-use measure::Day;
-use report::{Report, Ruler, describe_entry};
-use store::{Entry, FruitNotes, Store, StoredNote};
+use report::{Report, describe_entry};
+use store::{Entry, FruitNotes, StoredNote};
 use typed::Typed;
 
-pub(crate) const SCRIPT: &str = include_str!("viewer.js");
 const STYLE: &str = include_str!("entries.css");
 
 pub(crate) async fn show(
@@ -52,41 +49,7 @@ pub(crate) async fn submit(
     answer.await
 }
 
-/// A person at one unit's page, and what that shows before they enter anything more.
-struct Desk<'a> {
-    hub: &'a Hub,
-    user: &'a User,
-    unit: &'a Unit,
-    query: &'a Fields,
-    store: Store,
-    report: Report,
-    /// Today, unless another day was asked for. Between seasons, the report is of an earlier one.
-    day: Date,
-    /// The plan in force on `day`, and the one for the report's season.
-    plan: Block,
-    reported_plan: Block,
-}
-
-impl<'a> Desk<'a> {
-    fn open(hub: &'a Hub, user: &'a User, unit: &'a Unit, query: &'a Fields) -> Result<Self> {
-        let store = hub.replica(unit)?;
-        let calendar = store.calendar()?;
-        let day = query.optional("date")?.unwrap_or(unit.last_day(&store)?);
-        // Readings in a notebook can still be entered after harvest.
-        let shown = match calendar.phase(Day::of(day)) {
-            Phase::Between { last: Some(season) } => season.last.date(),
-            _ => day,
-        };
-        let report = hub.unit_report(unit, Asked { date: Some(shown), units: user.units })?;
-        let plan = calendar.plan_on(Day::of(day)).block;
-        let reported_plan = calendar.plan_on(Day::of(shown)).block;
-        Ok(Self { hub, user, unit, query, store, report, day, plan, reported_plan })
-    }
-
-    fn ruler(&self) -> Ruler {
-        Ruler::of(self.report.summary.units)
-    }
-
+impl Desk<'_> {
     fn page(&self, typed: &Typed) -> Result<Page> {
         let ruler = self.ruler();
         let body = html! {
@@ -202,15 +165,5 @@ impl<'a> Desk<'a> {
     fn conclude(&self, what: String, query: &[(&str, String)]) -> Result<Response> {
         let after = self.record(&what)?;
         Ok(done(&self.address(query), format!("{what} {}", outcome::change(&self.report, &after))))
-    }
-
-    /// This page, on the same day's photo.
-    fn address(&self, more: &[(&str, String)]) -> String {
-        let mut query = url::form_urlencoded::Serializer::new(String::new());
-        if !self.query.text("date").is_empty() {
-            query.append_pair("date", self.query.text("date"));
-        }
-        let query = query.extend_pairs(more).finish();
-        format!("/units/{}/entries{}{query}", self.unit.id, if query.is_empty() { "" } else { "?" })
     }
 }

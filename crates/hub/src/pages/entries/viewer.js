@@ -199,6 +199,8 @@ document.getElementById("wrong").addEventListener("toggle", showChosen);
 const zoomKey = `zoom ${location.pathname}`;
 addEventListener("pagehide", () => sessionStorage.setItem(zoomKey, view.zoom));
 view.zoom = Number(sessionStorage.getItem(zoomKey)) || 1;
+// What is drawn last lies on top, so that no plain outline crosses a number that matters.
+for (const name of RANKS) photo.append(...photo.querySelectorAll(`.${name}`));
 new ResizeObserver(draw).observe(photo);
 document.getElementById("measure").classList.add("scripted");
 showChosen();

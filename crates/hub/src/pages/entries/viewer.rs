@@ -7,6 +7,8 @@ use measure::{Day, FruitId, Mm, Outline, Px, Similarity};
 use report::{Ruler, Shown, long_date};
 use std::collections::{BTreeMap, HashSet};
 
+pub(crate) const SCRIPT: &str = include_str!("viewer.js");
+
 /// A fruit that is missing from the photo is marked where it was for this many days, to be corrected.
 const MISSING_SHOWN_DAYS: i32 = 21;
 /// Enough for a fruit's outline on a phone.
