@@ -203,7 +203,7 @@ def test_one_tree_leaves_its_block_less_sure_than_itself(farm, grower):
 
 
 def test_trouble_with_a_unit_is_shown_apart_from_the_crop(browser, farm, grower):
-    change(farm.folder / "hub.db", "UPDATE units SET heard_at = heard_at - 5 * 86400 WHERE id = 2")
+    change(farm.folder / "hub.db", "UPDATE units SET heard_at = heard_at - 5 * 86400, by_hand = 0 WHERE id = 2")
     page = sign_in(browser, farm, "/", 390)
     expect(page.locator("ul.units li")).to_contain_text(["No word from the unit"])
     expect(page.locator(".block", has_text="No word")).to_have_count(0)

@@ -51,6 +51,9 @@ impl Hub {
 
     /// Summarises each stay that an upload from this unit may have added to.
     pub(crate) fn summarise_upload(&self, unit: &Unit) -> Result<()> {
+        // Only a daemon reports its health.
+        let by_hand = self.whole_replica(unit.id)?.health()?.is_none();
+        self.execute("UPDATE units SET by_hand = ?1 WHERE id = ?2 AND by_hand != ?1", params![by_hand, unit.id])?;
         let stays = self.stays_for(&User::shell(), unit.id)?;
         let mut recent = stays.iter().filter(|stay| stay.days().end > Day::of(today()) - BACKLOG_DAYS);
         recent.try_for_each(|stay| self.summarise(stay))
@@ -79,5 +82,24 @@ impl Hub {
             Ok(((row.get(0)?, row.get(1)?), stored.contribution))
         })?;
         Ok(rows.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_unit_that_reports_its_health_can_fall_silent() {
+        let (hub, _folder) = Hub::for_test();
+        let (id, _) = hub.add_unit("Hill", "North", "one").unwrap();
+        hub.execute("UPDATE units SET heard_at = 1", []).unwrap();
+        let is_silent = || {
+            hub.summarise_upload(&hub.unit(id).unwrap()).unwrap();
+            hub.unit(id).unwrap().summary.warnings.iter().any(|warning| warning.kind == report::Concern::Silent)
+        };
+        assert!(!is_silent());
+        hub.whole_replica(id).unwrap().set(store::HEALTH, &store::Health::default()).unwrap();
+        assert!(is_silent());
     }
 }
