@@ -45,12 +45,15 @@ class Find:
 class Finds:
     right: list[Find]
     false: list[Find]
+    # The right ones in loosely labelled photos, once more. Those show fruitlets, which are the hardest to tell.
+    loose: list[Find]
 
 
-def view(photo: detector.Reduced, rng: Generator) -> tuple[Array, Array]:
+def view(photo: detector.Reduced, rng: Generator) -> tuple[Array, Array, bool]:
+    """Pixels, boxes, and whether those are loose."""
     closer = factor(rng, *detector.BARE_ZOOM) / photo.enlargement if rng.random() < CLOSER_SHARE else 1
     pixels, boxes = detector.cut(photo, rng, max(1, closer), on_fruit=0, side=VIEW_PX)
-    return out_of_season(pixels, rng) if rng.random() < RECOLOURED_SHARE else pixels, boxes
+    return out_of_season(pixels, rng) if rng.random() < RECOLOURED_SHARE else pixels, boxes, photo.loose
 
 
 @torch.no_grad()
@@ -74,8 +77,9 @@ def cut_out(pixels: Array, box: Array, score: float) -> Find:
     )
 
 
-def sort_finds(pixels: Array, labels: Array, boxes: Tensor, scores: Tensor, into: Finds, rng: Generator) -> None:
-    right = []
+def judged(pixels: Array, labels: Array, boxes: Tensor, scores: Tensor, rng: Generator) -> tuple[list[Find], list[Find]]:
+    """A view's right finds and its false ones."""
+    right, false = [], []
     for box, score in zip(boxes, scores.tolist(), strict=True):
         at_edge = min(box[:2].min(), VIEW_PX - box[2:].max()) < EDGE_PX
         if score < LEAST_SCORE or (at_edge and rng.random() > KEPT_AT_EDGE):
@@ -84,17 +88,21 @@ def sort_finds(pixels: Array, labels: Array, boxes: Tensor, scores: Tensor, into
         if ((iou > RIGHT_IOU) & (labels[:, 4] >= 0)).any():
             right.append((score, box.numpy()))
         elif not iou.any() and score < SUREST_FALSE:
-            into.false.append(cut_out(pixels, box.numpy(), score))
+            false.append(cut_out(pixels, box.numpy(), score))
     right.sort(key=lambda find: find[0])
-    into.right += [cut_out(pixels, box, score) for score, box in right[:RIGHT_A_VIEW]]
+    return [cut_out(pixels, box, score) for score, box in right[:RIGHT_A_VIEW]], false
 
 
 def collect(network: Detector, photos: list[detector.Reduced], views: int, rng: Generator) -> Finds:
     network.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-    found = Finds([], [])
+    found = Finds([], [], [])
     for _ in range(0, views, detector.BATCH):
         seen = [view(any_of(photos, rng), rng) for _ in range(detector.BATCH)]
-        boxes, scores = detect(network, [pixels for pixels, _ in seen])
-        for index, (pixels, labels) in enumerate(seen):
-            sort_finds(pixels, labels, boxes[index], scores[index], found, rng)
+        boxes, scores = detect(network, [pixels for pixels, *_ in seen])
+        for index, (pixels, labels, is_loose) in enumerate(seen):
+            right, false = judged(pixels, labels, boxes[index], scores[index], rng)
+            found.right += right
+            found.false += false
+            if is_loose:
+                found.loose += right
     return found

@@ -17,6 +17,8 @@ CHECKPOINT_STEPS = 200
 # The pretrained body moves more slowly, to keep what it knows of other scenes.
 BODY_SHARE = 0.35
 WEIGHT_DECAY = 0.03
+# Harder examples, where there are any, wait for this share of the steps.
+HARDER_FROM = 0.4
 log = logging.getLogger(__name__)
 
 
@@ -50,6 +52,7 @@ def fit(
     steps: int,
     rate: float,
     seed: int,
+    harder: Callable[[Generator], tuple[Tensor, ...]] | None = None,
 ) -> None:
     """Trains on to `steps`. Each step has its own seed, so a resumed run equals an unbroken one."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -72,7 +75,8 @@ def fit(
         for group in optimiser.param_groups:
             warm = min(1, step / min(100, steps / 5))
             group["lr"] = group["share"] * rate * warm * (0.51 + 0.49 * math.cos(math.pi * step / steps))
-        parts = [part.to(device) for part in batch(np.random.default_rng([seed, step]))]
+        source = harder if harder and step > HARDER_FROM * steps else batch
+        parts = [part.to(device) for part in source(np.random.default_rng([seed, step]))]
         with mixed_precision(device):
             value = loss(network, *parts)
         optimiser.zero_grad()

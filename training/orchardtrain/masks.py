@@ -14,6 +14,7 @@ from .finds import Finds
 from .labelled import Array
 from .nets import CROP, CROP_CONTEXT, VISIBLE_SPLIT, WHOLE_SPLIT, Kind, MaskHead, unpacked
 from .patches import DIAMETER, PATCH, Patch, Props, any_of, around, covered, laid_on, paste, reskinned
+from .things import plain_skinned, sunlit
 
 # A batch has two crops of each of OUTLINED things, and BOXED more that have no outline.
 OUTLINED, BOXED = 17, 14
@@ -21,6 +22,10 @@ OUTLINED, BOXED = 17, 14
 SHARES = (0.12, 0.56, 0.25, 0.07)
 # How often a box is one of the detector's right finds, and one of its false ones. The rest are on drawn things.
 RIGHT_SHARE, FALSE_SHARE = 0.33, 0.47
+# In the harder batches this many of the outlined things are lookalikes, and this share of those are balls.
+LOOKALIKES, SUNLIT_BALL_SHARE = 4, 0.2
+# They also have this many more right finds from the loosely labelled photos.
+FRUITLETS = 4
 SHADED_SHARE = 0.12
 RESKINNED_SHARE = 0.3
 REFRAMED_SHARE = 0.35
@@ -174,6 +179,16 @@ class Examples:
         ball = laid_on(any_of(self.props.balls, rng), any_of(self.grounds, rng), rng)
         return covered(ball, self.props, 0.75, rng) if self.props.leaves else ball, Kind.BALL
 
+    def lookalike(self, rng: Generator) -> tuple[Patch, Kind]:
+        """A fruit that looks drawn, or a ball that does not."""
+        fruit = self.props.fruit if self.props.fruit and rng.random() < 0.6 else self.real or self.pasted
+        if rng.random() < SUNLIT_BALL_SHARE:
+            patch, kind = laid_on(sunlit(any_of(self.props.balls, rng), rng), any_of(self.grounds, rng), rng), Kind.BALL
+        else:
+            patch, kind = plain_skinned(any_of(fruit, rng), rng), Kind.FRUIT
+        is_clear = patch.whole_known and patch.visible > 0.95
+        return covered(patch, self.props, 0.6, rng) if is_clear and self.props.leaves else patch, kind
+
     def drawn(self, rng: Generator) -> Crop:
         """Tape, paint or the like, boxed as the detector might box a piece of it."""
         thing = laid_on(any_of(self.props.clutter, rng), any_of(self.grounds, rng), rng)
@@ -194,15 +209,18 @@ class Examples:
             return crop_around(find.pixels, find.size, Kind.NEITHER, rng)
         return self.drawn(rng)
 
-    def batch(self, rng: Generator) -> tuple[Tensor, ...]:
+    def batch(self, rng: Generator, harder: bool = False) -> tuple[Tensor, ...]:
         """First two looks at each outlined thing, side by side; then boxes that only the second look learns from."""
         outlined, whole_known = [], []
-        for _ in range(OUTLINED):
-            patch, kind = self.outlined(rng)
+        for index in range(OUTLINED):
+            patch, kind = self.lookalike(rng) if harder and index < LOOKALIKES else self.outlined(rng)
             shape = squeezed(patch, self.elongation, rng) if kind == Kind.FRUIT else np.eye(3)
             outlined += [crop(patch, kind, shape, rng) for _ in range(2)]
             whole_known += [patch.whole_known] * 2
         crops = outlined + [self.boxed(rng) for _ in range(BOXED)]
+        if harder and self.finds.loose:
+            fruitlets = [any_of(self.finds.loose, rng) for _ in range(FRUITLETS)]
+            crops += [crop_around(find.pixels, find.size, Kind.FRUIT, rng) for find in fruitlets]
         return (
             to_tensor([one.pixels for one in crops]),
             torch.tensor([one.kind for one in crops]),

@@ -24,6 +24,8 @@ SAMPLE_BATCHES = 8
 MASK_RATE, FULL_RATE_STEPS = 2e-3, 10_000
 # The detector's finds are collected from this many views of the photos for each step of the mask head.
 VIEWS_A_STEP, MOST_VIEWS = 1, 5000
+# The detector's last round, as a share of its steps, and that round's learning rate.
+FINISHING_SHARE, FINISHING_RATE = 0.2, 3e-4
 DRAWN_CLUTTER, DRAWN_BALLS = 1500, 700
 # For each --light, the detectors that it has: their file names' prefix, and what they see.
 DETECTORS = {
@@ -154,6 +156,21 @@ class Run:
         fit(checkpoint=checkpoint, steps=options.detector_steps, seed=options.seed + 1)
         return network
 
+    def finish(self, network: Detector) -> None:
+        """Drawn tape and paint teach a detector to pass over anything smooth and red. This wins such fruit back."""
+        options, checkpoint = self.options, self.work / "finished.pt"
+        steps = round(FINISHING_SHARE * options.detector_steps)
+        if loop.restore(network, checkpoint) >= steps or options.unfinished:
+            return
+        examples = self.detector_examples("colour")
+        if not examples.props.fruit:
+            return
+        rng = np.random.default_rng(options.seed)
+        plain = [things.plain_skinned(fruit, rng) for fruit in examples.props.fruit * 3]
+        examples.props = replace(examples.props, fruit=examples.props.fruit + plain)
+        network.trunk.freeze_first_layers()
+        loop.fit(network, examples.batch, detector.loss, checkpoint, steps, FINISHING_RATE, options.seed + 2)
+
     def mask_examples(self, network: Detector) -> masks.Examples:
         options = self.options
         photos = detector.reduce(self.kept, self.classes) + detector.reduce(self.loose, self.classes, loose=True)
@@ -176,7 +193,8 @@ class Run:
             network.freeze_first_layers()
         if not options.unfinished:
             rate = MASK_RATE * min(1, math.sqrt(options.mask_steps / FULL_RATE_STEPS))
-            loop.fit(network, batch, masks.loss, checkpoint, options.mask_steps, rate, options.seed)
+            harder = partial(batch, harder=True)
+            loop.fit(network, batch, masks.loss, checkpoint, options.mask_steps, rate, options.seed, harder)
         return network
 
     def held_out(self) -> Path:
@@ -190,14 +208,17 @@ class Run:
     def train(self) -> None:
         options, out = self.options, self.options.out
         detectors = {prefix: self.detector(prefix, light) for prefix, light in DETECTORS[options.light].items()}
-        for prefix, network in detectors.items():
-            export.write_detector(network, out, prefix)
+        out.mkdir(parents=True, exist_ok=True)
         # A second look that has not learned this run's fruit might take it for none.
         second_look = options.mask_steps > 0
         if second_look:
             export.write_mask_head(self.mask_head(detectors[""]), out)
+            if options.light == "colour":
+                self.finish(detectors[""])
         else:
             (out / "mask_head.onnx").write_bytes((options.start / "mask_head.onnx").read_bytes())
+        for prefix, network in detectors.items():
+            export.write_detector(network, out, prefix)
         export.write_manifest(self.classes, options.min_score, options.light, second_look, out)
         labels = options.validate or self.held_out()
         scores = orchardcam("eval", labels, "--model", out, "--plot", out / "precision-recall.svg")

@@ -1,6 +1,7 @@
 """Things that hang in orchards and that no labelled set has, drawn as patches to paste."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -19,6 +20,8 @@ REDS = ((205, 30, 40), (165, 25, 45), (225, 70, 60), (190, 75, 60), (230, 100, 1
 INKS = (*REDS, *REDS, (235, 120, 30), (225, 205, 50), (40, 100, 200), (230, 90, 150), (60, 170, 90), WHITE)
 BARKS = ((95, 75, 58), (60, 50, 45), (150, 130, 110), (165, 105, 70), (170, 170, 168), (205, 180, 150), (130, 70, 70))
 AUTUMN = ((200, 170, 50), (190, 110, 40), (160, 50, 45), (120, 80, 50), (170, 180, 80), (130, 60, 90))
+RED_SKINS = ((200, 35, 60), (165, 40, 80), (225, 70, 90), (140, 25, 45), (215, 45, 45), (150, 55, 100))
+SKINS = (*RED_SKINS, (85, 105, 85), (125, 145, 120), (110, 115, 80), (150, 165, 135))
 WHITE_BALL_SHARE = 0.35
 
 
@@ -125,6 +128,24 @@ def withered(leaf: Patch, rng: Generator) -> Patch:
     light = grey / (cv2.mean(grey, leaf.masks[..., 1])[0] + 1)
     colour = mix(one_of(AUTUMN, rng), one_of(AUTUMN, rng), 0.5 * noise(rng, 8))
     return Patch(np.clip(colour * light[..., None], 0, 255).astype(np.uint8), leaf.masks, leaf.whole_known)
+
+
+def plain_skinned(fruit: Patch, rng: Generator) -> Patch:
+    """A fruit of one even colour, as a cheap camera shows it: easy to take for tape if red, or for a ball if green."""
+    skin = fruit.masks[..., 1].astype(np.float32) / 255
+    grey = fruit.pixels.max(2).astype(np.float32)
+    spread = factor(rng, 1, 6)
+    smooth = cv2.GaussianBlur(grey * skin, (0, 0), spread) / (cv2.GaussianBlur(skin, (0, 0), spread) + 1e-3)
+    light = (smooth / (cv2.mean(grey, fruit.masks[..., 1])[0] + 1)) ** rng.uniform(0.5, 1.5) * factor(rng, 0.65, 1.2)
+    painted = np.clip(one_of(SKINS, rng) * light[..., None], 0, 255).astype(np.uint8)
+    return replace(fruit, pixels=cv2.blendLinear(fruit.pixels, painted, 1 - skin, skin))
+
+
+def sunlit(thing: Patch, rng: Generator) -> Patch:
+    """Partly or wholly burnt out."""
+    sun = np.clip(0.5 + noise(rng, int(rng.integers(4, 9))) * factor(rng, 0.3, 2), 0, 1)[..., None]
+    pixels = thing.pixels * (1 + sun * rng.uniform(0, 0.6)) + sun * rng.uniform(0, 60)
+    return replace(thing, pixels=np.clip(pixels, 0, 255).astype(np.uint8))
 
 
 def clutter(leaves: list[Patch], count: int, rng: Generator) -> list[Patch]:
