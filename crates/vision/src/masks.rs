@@ -2,10 +2,14 @@
 
 use crate::boxes::Candidate;
 use crate::look::{Look, Verdict};
-use crate::skin::{self, RedLine};
+use crate::skin::{self, Foliage};
 use crate::{Model, Photo, Result};
 use measure::{Fruit, Point, Rect, distance};
 
+/// The power of the second look's chance in a score. It shares much of its evidence with the detector.
+const VERDICT_WEIGHT: f32 = 0.5;
+/// Balls are rarer among real fruit than in training, so one needs these log odds.
+const BALL_LOG_ODDS: f32 = 0.0;
 const MOST_LOOKS: usize = 4;
 /// Another look would change little once the box that was marked overlaps what shows by this much.
 const SETTLED_IOU: f32 = 0.85;
@@ -47,12 +51,12 @@ impl Outlined {
 pub(crate) struct Outliner<'a> {
     model: &'a Model,
     photo: &'a Photo,
-    red_line: RedLine,
+    foliage: Foliage,
 }
 
 impl<'a> Outliner<'a> {
     pub fn new(model: &'a Model, photo: &'a Photo) -> Self {
-        Self { model, photo, red_line: RedLine::of(photo) }
+        Self { model, photo, foliage: Foliage::of(photo) }
     }
 
     /// None if the first look leaves the candidate no hope of `min_score`.
@@ -61,7 +65,7 @@ impl<'a> Outliner<'a> {
             return Ok(None);
         };
         let Verdict { fruit, ball } = first.verdict;
-        let score = candidate.score * (fruit + ball);
+        let score = candidate.score * (fruit + ball).powf(VERDICT_WEIGHT);
         if score < min_score {
             return Ok(None);
         }
@@ -94,17 +98,18 @@ impl<'a> Outliner<'a> {
     }
 
     fn describe(&self, look: &Look, candidate: Candidate) -> Fruit {
-        let ball = look.verdict.ball > look.verdict.fruit;
+        let colour = skin::mean_colour(&look.spots);
+        let ball = (look.verdict.ball / look.verdict.fruit).ln() + self.foliage.ball_evidence(colour) > BALL_LOG_ODDS;
         Fruit {
             score: candidate.score,
             class: candidate.class,
             visible_box: self.shown_box(look, candidate.bounds),
             outline: look.outline.clone(),
             visible: look.visible,
-            colour: skin::mean_colour(&look.spots),
+            colour,
             ball,
             radius_error: Some(radius_error(look)),
-            blush: if ball { None } else { self.red_line.blush(&look.spots) },
+            blush: if ball { None } else { self.foliage.blush(&look.spots) },
         }
     }
 }

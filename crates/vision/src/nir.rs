@@ -36,7 +36,7 @@ impl Nir {
     }
 
     /// Reads the file that goes with `colour_file`, and registers it to that photo.
-    pub fn open(colour_file: &Path, colour: &Photo) -> tract_onnx::prelude::TractResult<Self> {
+    pub fn open(colour_file: &Path, colour: &Photo) -> Result<Self> {
         let file = Self::file_beside(colour_file).ok_or_else(|| Error::NoNir(colour_file.into()))?;
         let pixels = image::DynamicImage::from(Photo::open(&file)?.pixels).into_luma8();
         let from_colour = register::register(colour, &pixels).map_err(|source| Error::Unregistered {

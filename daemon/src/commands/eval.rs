@@ -1,9 +1,11 @@
 use super::DetectorArgs;
 use anyhow::Result;
 use labels::score::{Scores, Tally};
+use labels::{LabelledPhoto, Object};
+use measure::Fruit;
 use rayon::prelude::*;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 use unit::config::Analysis;
 use unit::pipeline::with_nir;
@@ -11,6 +13,8 @@ use vision::{Model, Nir, Photo};
 
 /// Low enough to trace the whole precision-recall curve.
 const CURVE_SCORE: f32 = 0.05;
+/// How many photos are in memory at once for each thread.
+const PHOTOS_A_THREAD: usize = 2;
 
 /// Score a model on labelled photos, and print the figures as JSON
 #[derive(clap::Args)]
@@ -41,7 +45,7 @@ struct Printed {
 }
 
 /// The labels' median size, unless that would leave over a tenth of them too small to find.
-fn suitable_fruit_px(photos: &[labels::LabelledPhoto]) -> f32 {
+fn suitable_fruit_px(photos: &[LabelledPhoto]) -> f32 {
     let fruit = photos.iter().flat_map(|photo| &photo.objects).filter(|object| !object.ignore);
     let mut sizes: Vec<f32> = fruit.map(|object| object.bounds.long_side()).collect();
     sizes.sort_by(f32::total_cmp);
@@ -60,50 +64,50 @@ pub fn run(args: Args) -> Result<()> {
     }
     tracing::info!("{set}");
     let mut photos = set.photos;
-    let mut nir_labels = HashMap::new();
-    for photo in args.nir_labels.as_deref().map(labels::read).transpose()?.unwrap_or_default().photos {
-        nir_labels.insert(photo.path.canonicalize()?, photo.objects);
-    }
-    let (min_score, progress) =
-        (analysis.min_score.unwrap_or(model.min_score()), super::progress(photos.len(), "photos"));
+    let nir_labels = args.nir_labels.as_deref().map(labels_by_photo).transpose()?.unwrap_or_default();
+    let min_score = analysis.min_score.unwrap_or(model.min_score());
+    let find = |labelled: &mut LabelledPhoto| -> Result<Vec<Fruit>> {
+        let photo = Photo::open(&labelled.path)?;
+        let nir_file = Nir::file_beside(&labelled.path).and_then(|file| file.canonicalize().ok());
+        if let Some(seen) = nir_file.and_then(|file| nir_labels.get(&file)) {
+            let to_colour = Nir::open(&labelled.path, &photo)?.from_colour.inverse();
+            labels::score::merge(&mut labelled.objects, seen, to_colour, args.iou);
+        }
+        let photo = with_nir(&model, photo, &labelled.path);
+        Ok(vision::detect(&model, &photo, analysis.fruit_px, CURVE_SCORE.min(min_score))?)
+    };
 
-    let (mut tally, started) = (Tally::default(), Instant::now());
-    for group in photos.chunks_mut(2 * rayon::current_num_threads()) {
-        let found = group.par_iter_mut().map(|labelled| {
-            let photo = Photo::open(&labelled.path)?;
-            let beside =
-                || Nir::file_beside(&labelled.path).and_then(|file| nir_labels.get(&file.canonicalize().ok()?));
-            if let Some(seen) = args.nir_labels.as_ref().and_then(|_| beside()) {
-                let to_colour = Nir::open(&labelled.path, &photo)?.from_colour.inverse();
-                labels::score::merge(&mut labelled.objects, seen, to_colour, args.iou);
-            }
-            let photo = with_nir(&model, photo, &labelled.path);
-            Ok(vision::detect(&model, &photo, analysis.fruit_px, CURVE_SCORE.min(min_score))?)
-        });
-        let found = found.collect::<Result<Vec<_>>>()?;
+    let progress = super::progress(photos.len(), "photos");
+    let mut tally = Tally::default();
+    let started = Instant::now();
+    for group in photos.chunks_mut(PHOTOS_A_THREAD * rayon::current_num_threads()) {
+        let found = group.par_iter_mut().map(find).collect::<Result<Vec<_>>>()?;
         for (photo, found) in group.iter().zip(found) {
-            // A model with one class finds "fruit", whatever the labels call it.
-            for (index, class) in model.classes().iter().enumerate() {
-                let labels: Vec<_> = photo
-                    .objects
-                    .iter()
-                    .filter(|object| model.classes().len() == 1 || object.class == *class)
-                    .collect();
-                tally.add(
-                    &labels,
-                    &found.iter().filter(|fruit| !fruit.ball && fruit.class == index).collect::<Vec<_>>(),
-                    args.iou,
-                );
-            }
+            count(&mut tally, model.classes(), photo, &found, args.iou);
             progress.inc(1);
         }
     }
     progress.finish_and_clear();
     let scores = tally.scores(min_score);
-    args.plot.iter().try_for_each(|file| {
-        unit::folder::write_whole(file, report::chart::precision_recall(&scores.curve).as_bytes())
-    })?;
+    if let Some(file) = &args.plot {
+        unit::folder::write_whole(file, report::chart::precision_recall(&scores.curve).as_bytes())?;
+    }
     let seconds_a_photo = started.elapsed().as_secs_f64() / photos.len() as f64;
     println!("{}", serde_json::to_string_pretty(&Printed { scores, seconds_a_photo })?);
     Ok(())
+}
+
+fn labels_by_photo(path: &Path) -> Result<HashMap<PathBuf, Vec<Object>>> {
+    let photos = labels::read(path)?.photos.into_iter();
+    photos.map(|photo| Ok((photo.path.canonicalize()?, photo.objects))).collect()
+}
+
+/// A model with one class finds "fruit", whatever the labels call it.
+fn count(tally: &mut Tally, classes: &[String], photo: &LabelledPhoto, found: &[Fruit], iou: f32) {
+    for (index, class) in classes.iter().enumerate() {
+        let labels: Vec<_> =
+            photo.objects.iter().filter(|object| classes.len() == 1 || object.class == *class).collect();
+        let fruit: Vec<_> = found.iter().filter(|fruit| !fruit.ball && fruit.class == index).collect();
+        tally.add(&labels, &fruit, iou);
+    }
 }
