@@ -22,6 +22,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     add("--out", type=Path, required=True, help="the model folder to write")
     add("--work", type=Path, help="for scenes and checkpoints (default: OUT.work)")
     add("--start", type=Path, help="a model folder to go on from, such as models/apple (default: ImageNet weights)")
+    add("--start-share", type=float, default=0, help="how much of the --start detector to mix back in, from 0 to 1")
     add("--validate", type=Path, help="labels to score the model on (default: every sixth photo is held out)")
     add("--name", help="count every label as this one fruit (default: a class for each label name)")
     add("--keep", metavar="NAME", help="train the detector only on photos with a label of this name")
@@ -41,6 +42,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     for name, defaults in DEFAULTS.items():
         if getattr(options, name) is None:
             setattr(options, name, defaults[bool(options.start)])
+    if options.start_share and not options.start:
+        parser.error("--start-share needs --start")
     if not options.start and not options.mask_steps:
         parser.error("--mask-steps 0 needs --start, for its mask head")
     return options

@@ -77,7 +77,9 @@ def cut_out(pixels: Array, box: Array, score: float) -> Find:
     )
 
 
-def judged(pixels: Array, labels: Array, boxes: Tensor, scores: Tensor, rng: Generator) -> tuple[list[Find], list[Find]]:
+def judged(
+    pixels: Array, labels: Array, boxes: Tensor, scores: Tensor, rng: Generator
+) -> tuple[list[Find], list[Find]]:
     """A view's right finds and its false ones."""
     right, false = [], []
     for box, score in zip(boxes, scores.tolist(), strict=True):

@@ -131,17 +131,28 @@ class Run:
         loose = reduced(self.loose, loose=True)
         return detector.Examples(reduced(self.kept), loose, reduced(scenes, SCENE_FRUIT_PX), props, light)
 
-    def detector(self, prefix: str, light: str) -> Detector:
-        options, checkpoint = self.options, self.work / f"{prefix}detector.pt"
-        network = Detector(not options.start, len(self.classes))
-        is_wide = not options.start and not checkpoint.exists()
+    def starting_detector(self, light: str, is_wide: bool = False) -> Detector:
+        start = self.options.start
+        network = Detector(not start, len(self.classes))
         if not is_wide:
             slim.reshape(network.trunk)
-        if options.start:
-            export.read_graph(network.trunk, options.start / "trunk.onnx")
-            export.read_graph(network.box_head, options.start / "box_head.onnx")
+        if start:
+            export.read_graph(network.trunk, start / "trunk.onnx")
+            export.read_graph(network.box_head, start / "box_head.onnx")
         if light == "both":
             network.trunk.add_nir()
+        return network
+
+    @torch.no_grad()
+    def mix_in_start(self, network: Detector, light: str) -> None:
+        """Between two detectors' weights lies one that keeps more of what the first knew of other orchards."""
+        for weight, first in zip(network.parameters(), self.starting_detector(light).parameters(), strict=True):
+            weight.lerp_(first, self.options.start_share)
+
+    def detector(self, prefix: str, light: str) -> Detector:
+        options, checkpoint = self.options, self.work / f"{prefix}detector.pt"
+        is_wide = not options.start and not checkpoint.exists()
+        network = self.starting_detector(light, is_wide)
         if loop.restore(network, checkpoint) >= options.detector_steps or options.unfinished:
             return network
 
@@ -218,6 +229,8 @@ class Run:
         else:
             (out / "mask_head.onnx").write_bytes((options.start / "mask_head.onnx").read_bytes())
         for prefix, network in detectors.items():
+            if options.start_share:
+                self.mix_in_start(network, DETECTORS[options.light][prefix])
             export.write_detector(network, out, prefix)
         export.write_manifest(self.classes, options.min_score, options.light, second_look, out)
         labels = options.validate or self.held_out()

@@ -9,7 +9,7 @@ use measure::{Fruit, Point, Rect, distance};
 /// The power of the second look's chance in a score. It shares much of its evidence with the detector.
 const VERDICT_WEIGHT: f32 = 0.5;
 /// Balls are rarer among real fruit than in training, so one needs these log odds.
-const BALL_LOG_ODDS: f32 = 0.0;
+const BALL_LOG_ODDS: f32 = 0.5;
 const MOST_LOOKS: usize = 4;
 /// Another look would change little once the box that was marked overlaps what shows by this much.
 const SETTLED_IOU: f32 = 0.85;
@@ -22,12 +22,13 @@ const SAME_FRUIT: f32 = 0.6;
 /// That share is taken at about this many places, each of which may miss by a fruit's width over this.
 const PART_SAMPLES: usize = 16;
 
-/// A radius's standard error, as a share of it, when the whole rim is seen and sharp.
-const LEAST_RADIUS_ERROR: f32 = 0.015;
+/// A radius's standard error, as a share of it, when the whole rim is seen and sharp. This and the next two are the
+/// likeliest values for Latvian validation apples under pasted leaves.
+const LEAST_RADIUS_ERROR: f32 = 0.01;
 /// What a wholly hidden rim adds to that, in quadrature.
-const HIDDEN_RIM_ERROR: f32 = 0.05;
+const HIDDEN_RIM_ERROR: f32 = 0.14;
 /// What the edge's blur adds, for each share of the radius that it is smeared over.
-const BLUR_ERROR: f32 = 1.0;
+const BLUR_ERROR: f32 = 1.3;
 
 pub(crate) struct Outlined {
     pub fruit: Fruit,

@@ -10,7 +10,7 @@ const SCALE_STEP: f32 = 1.6;
 /// Where a guess shows too little, scales this many steps from it are tried. Small fruit is the likelier cause.
 const OTHER_STEPS: [i32; 2] = [-2, 2];
 /// Leaves seldom score this much.
-const SURE_SCORE: f32 = 0.55;
+const SURE_SCORE: f32 = 0.58;
 /// It takes this many sure fruit to move the scale.
 const ENOUGH_FRUIT: usize = 3;
 

@@ -22,11 +22,13 @@ const LEAST_SPOTS: usize = 10;
 /// A ball is brighter than foliage by at least this logarithm, unless it is as bright as NEARLY_WHITE anyway.
 const BALL_BRIGHTNESS: f32 = 0.35;
 const NEARLY_WHITE: f32 = 200.0;
-/// Tennis felt has less blue than foliage by a logarithm in this range, and no more red than FELT_REDNESS above it.
+/// Tennis felt has less blue than foliage by a logarithm in this range, and no more red.
 const FELT_YELLOWNESS: std::ops::Range<f32> = 0.25..0.5;
-const FELT_REDNESS: f32 = 0.0;
 /// What a unit of either logarithm is worth in log odds.
 const ODDS_A_UNIT: f32 = 12.0;
+/// A thing grows white as its lowest level goes through this range, which is worth WHITE_ODDS.
+const WHITE_LEVELS: std::ops::Range<f32> = 205.0..230.0;
+const WHITE_ODDS: f32 = 2.5;
 
 /// A colour in logarithms. A change of exposure or a colour cast adds the same to all of a photo's.
 #[derive(Clone, Copy)]
@@ -79,9 +81,11 @@ impl Foliage {
         let bright_enough = (foliage.brightness + BALL_BRIGHTNESS).min(NEARLY_WHITE.ln());
         let dimness = (bright_enough - tone.brightness).max(0.0);
         let yellowness = (tone.yellowness - foliage.yellowness).clamp(FELT_YELLOWNESS.start, FELT_YELLOWNESS.end);
-        let is_green = tone.redness < foliage.redness + FELT_REDNESS;
+        let is_green = tone.redness < foliage.redness;
         let felt = if is_green { yellowness - FELT_YELLOWNESS.start } else { 0.0 };
-        ODDS_A_UNIT * (felt - dimness)
+        let lowest = f32::from(colour.into_iter().fold(u8::MAX, u8::min));
+        let whiteness = ((lowest - WHITE_LEVELS.start) / (WHITE_LEVELS.end - WHITE_LEVELS.start)).clamp(0.0, 1.0);
+        ODDS_A_UNIT * (felt - dimness) + WHITE_ODDS * whiteness
     }
 
     /// The share of the skin that is red. None if too little of it shows in usable light.
@@ -130,11 +134,11 @@ mod tests {
     }
 
     #[test]
-    fn felt_speaks_for_a_ball_and_dimness_against() {
+    fn felt_and_white_speak_for_a_ball_and_dimness_against() {
         let foliage = Foliage(Tone::of(LEAF));
         assert!(foliage.ball_evidence([160, 200, 90]) > 2.0);
         assert!(foliage.ball_evidence([70, 85, 70]) < -2.0);
-        assert_eq!(foliage.ball_evidence([235, 235, 240]), 0.0);
+        assert_eq!(foliage.ball_evidence([235, 235, 240]), WHITE_ODDS);
         assert_eq!(foliage.ball_evidence(YELLOW), 0.0);
     }
 
