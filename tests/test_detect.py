@@ -45,6 +45,28 @@ def test_a_fruit_on_any_seam_is_reported_once_and_whole(photo, tmp_path):
         assert here == [pytest.approx(best["radius_px"], rel=0.04)]
 
 
+def test_a_hidden_fruits_radius_has_the_larger_standard_error(photo):
+    fruit = sorted(detect("--fruit-px", 50, photo)[0]["fruit"], key=lambda one: one["visible"])
+    errors = [one["radius_error_px"] / one["radius_px"] for one in fruit]
+    assert 0.005 < np.mean(errors[-3:]) < 0.04
+    assert np.mean(errors[:3]) > 1.5 * np.mean(errors[-3:])
+
+
+def test_a_ball_is_listed_apart_from_the_fruit(photo, tmp_path):
+    pixels = cv2.imread(photo)
+    before = detect("--fruit-px", 50, photo)[0]
+    places = [(x, y) for x in range(200, 1400, 100) for y in range(200, 900, 100)]
+    x, y = max(places, key=lambda place: min(math.dist(place, one["center"]) for one in before["fruit"]))
+    cv2.circle(pixels, (x, y), 26, (70, 235, 185), cv2.FILLED, cv2.LINE_AA)
+    cv2.ellipse(pixels, (x - 26, y), (18, 24), 0, -55, 55, (225, 240, 235), 2, cv2.LINE_AA)
+    cv2.imwrite(tmp_path / "ball.png", cv2.GaussianBlur(pixels, (3, 3), 0))
+    after = detect("--fruit-px", 50, tmp_path / "ball.png")[0]
+    assert before["balls"] == []
+    assert [(one["class"], one["radius_px"]) for one in after["balls"]] == [("ball", pytest.approx(26.5, rel=0.04))]
+    assert all(math.dist(one["center"], (x, y)) > 26 for one in after["fruit"])
+    assert "; 1 ball" in orchardcam("detect", "--fruit-px", 50, tmp_path / "ball.png").stdout
+
+
 def test_the_number_of_threads_changes_nothing(photo):
     assert detect("--threads", 1, "--fruit-px", 50, photo) == detect("--threads", 3, "--fruit-px", 50, photo)
 

@@ -44,7 +44,8 @@ pub fn camera_digest(file_digest: Digest, name: &str) -> Digest {
 /// Adds the near-infrared photo beside `file`, if the model uses one. Without it, a fused model goes on in colour.
 pub fn with_nir(model: &Model, mut photo: Photo, file: &Path) -> Photo {
     if model.uses_nir() {
-        photo.nir = Nir::open(file, &photo).inspect_err(|error| tracing::warn!("{error:#}")).ok();
+        photo.nir =
+            Nir::open(file, &photo).map_err(anyhow::Error::from).inspect_err(|error| tracing::warn!("{error:#}")).ok();
     }
     photo
 }

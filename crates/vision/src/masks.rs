@@ -10,9 +10,8 @@ use measure::{Fruit, Point, Rect, distance};
 const VERDICT_WEIGHT: f32 = 0.5;
 /// Balls are rarer among real fruit than in training, so one needs these log odds.
 const BALL_LOG_ODDS: f32 = 0.5;
-const MOST_LOOKS: usize = 4;
-/// Another look would change little once the box that was marked overlaps what shows by this much.
-const SETTLED_IOU: f32 = 0.85;
+/// Two looks hold a radius steadier than one. The third is for a fruit that was cramped in the second.
+const MOST_LOOKS: usize = 3;
 /// A whole outline this much larger than its frame was cramped in the crop.
 const CRAMPED: f32 = 1.15;
 /// A guess at a thing's size may be far off, and takes this many looks to settle.
@@ -79,17 +78,14 @@ impl<'a> Outliner<'a> {
 
     /// The head takes a fruit's size partly from its box, so it looks again with the box moved onto what shows.
     fn settled(&self, mut look: Look, mut marked: Rect) -> Result<Look> {
-        let mut framed = marked;
         for _ in 1..MOST_LOOKS {
-            let shown = self.shown_box(&look, marked);
-            let whole = look.outline.bounds();
-            if shown.iou(&marked) > SETTLED_IOU && whole.long_side() < CRAMPED * framed.long_side() {
-                break;
-            }
-            marked = shown;
-            framed = whole;
+            marked = self.shown_box(&look, marked);
+            let framed = look.outline.bounds();
             let Some(next) = Look::at(self.model, self.photo, marked, framed)? else { break };
             look = next;
+            if look.outline.bounds().long_side() < CRAMPED * framed.long_side() {
+                break;
+            }
         }
         Ok(look)
     }
