@@ -70,6 +70,7 @@ impl<'a> Builder<'a> {
             ("HardSigmoid", _) if node.get_attr("alpha").ok() == Some(1.0f32 / 6.0) => {
                 self.activate(node, input, Activation::HardSigmoid)?
             }
+            ("Conv", true) => self.convolve(node, input)?,
             (_, true) => self.wire(node, input)?,
             _ => return None,
         };
@@ -94,16 +95,46 @@ impl<'a> Builder<'a> {
         Some(weights)
     }
 
-    /// Makes the activation part of the convolution before it.
-    fn activate(&mut self, node: &NodeProto, input: Picture, activation: Activation) -> Option<Picture> {
+    /// The convolutions that make a node's input, if nothing else reads it.
+    fn chain_before(&mut self, node: &NodeProto, input: Picture) -> Option<&mut Vec<Convolution>> {
         let readers = self.graph.node.iter().filter(|other| other.input.contains(&node.input[0])).count();
         match &mut self.model.node_mut(input.outlet.node).op_as_mut::<Layer>()?.operation {
-            Operation::Convolve(layer) if readers == 1 && layer.activation == Activation::None => {
-                layer.activation = activation;
-                Some(input)
-            }
+            Operation::Convolve(layers) if readers == 1 => Some(layers),
             _ => None,
         }
+    }
+
+    /// Makes the activation part of the convolution before it.
+    fn activate(&mut self, node: &NodeProto, input: Picture, activation: Activation) -> Option<Picture> {
+        let last = self.chain_before(node, input)?.last_mut().filter(|last| last.activation == Activation::None)?;
+        last.activation = activation;
+        Some(input)
+    }
+
+    /// Adds a convolution to the chain before it, or starts one.
+    fn convolve(&mut self, node: &NodeProto, input: Picture) -> Option<Picture> {
+        let convolution = self.convolution(node, input.shape)?;
+        let shape = convolution.output;
+        let Some(chain) = self.chain_before(node, input) else {
+            return self.append(
+                node,
+                Layer { operation: Operation::Convolve(vec![convolution]), output: shape },
+                &[input],
+            );
+        };
+        chain.push(convolution);
+        let extended = self.model.node_mut(input.outlet.node);
+        let layer = extended.op_as_mut::<Layer>()?;
+        layer.output = shape;
+        extended.outputs[0].fact = layer.fact();
+        Some(Picture { shape, ..input })
+    }
+
+    fn append(&mut self, node: &NodeProto, layer: Layer, operands: &[Picture]) -> Option<Picture> {
+        let shape = layer.output;
+        let outlets: Vec<_> = operands.iter().map(|operand| operand.outlet).collect();
+        let outlet = self.model.wire_node(&node.output[0], layer, &outlets).ok()?[0];
+        Some(Picture { outlet, shape, transposed: true })
     }
 
     fn wire(&mut self, node: &NodeProto, input: Picture) -> Option<Picture> {
@@ -113,9 +144,6 @@ impl<'a> Builder<'a> {
         let last = self.constant(node, node.input.len() - 1).map_or(Some(&[][..]), |last| values(last).ok())?;
         operands.extend(other);
         let (operation, output) = match (node.op_type.as_str(), other.map(|other| other.shape), last) {
-            ("Conv", None, _) => {
-                self.convolution(node, input.shape).map(|c| (Operation::Convolve(c.clone()), c.output))?
-            }
             ("Add", Some(shape), _) if shape == input.shape => (Operation::Add, shape),
             ("Mul", Some(shape), _) if shape == [1, 1, channels] => (Operation::Gate, input.shape),
             ("Mul", Some(shape), _) if input.shape == [1, 1, shape[2]] => {
@@ -130,9 +158,7 @@ impl<'a> Builder<'a> {
             }
             _ => return None,
         };
-        let outlets: Vec<_> = operands.iter().map(|operand| operand.outlet).collect();
-        let outlet = self.model.wire_node(&node.output[0], Layer { operation, output }, &outlets).ok()?[0];
-        Some(Picture { outlet, shape: output, transposed: true })
+        self.append(node, Layer { operation, output }, &operands)
     }
 
     fn convolution(&self, node: &NodeProto, input: Shape) -> Option<Convolution> {

@@ -1,12 +1,13 @@
 //! Operators for tract, on one picture whose channels come last.
 
 use super::kernels::{Convolution, Shape};
-use super::{values, values_mut, zeros};
+use super::{chain, values, values_mut, zeros};
 use tract_onnx::tract_core::internal::*;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Operation {
-    Convolve(Convolution),
+    /// One after another.
+    Convolve(Vec<Convolution>),
     /// Times the first number, plus the second.
     Scale(f32, f32),
     Add,
@@ -30,6 +31,10 @@ impl Layer {
     fn shape(&self) -> [usize; 4] {
         [1, self.output[0], self.output[1], self.output[2]]
     }
+
+    pub fn fact(&self) -> TypedFact {
+        f32::fact(self.shape())
+    }
 }
 
 impl Op for Layer {
@@ -42,7 +47,7 @@ impl Op for Layer {
 
 impl TypedOp for Layer {
     fn output_facts(&self, _: &[&TypedFact]) -> TractResult<TVec<TypedFact>> {
-        Ok(tvec!(f32::fact(self.shape())))
+        Ok(tvec!(self.fact()))
     }
 
     as_op!();
@@ -64,7 +69,7 @@ impl EvalOp for Layer {
         let input = inputs.first().map_or(Ok(&[][..]), |input| values(input))?;
         let out = values_mut(&mut output)?;
         match &self.operation {
-            Operation::Convolve(convolution) => convolution.run(input, out),
+            Operation::Convolve(layers) => chain::run(layers, input, out),
             &Operation::Scale(times, plus) => out.iter_mut().for_each(|value| *value = *value * times + plus),
             Operation::Add => out.iter_mut().zip(input).for_each(|(value, other)| *value += other),
             Operation::Gate => {

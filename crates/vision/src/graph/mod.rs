@@ -1,5 +1,6 @@
 //! ONNX graphs with fixed shapes, run by tract.
 
+mod chain;
 mod fuse;
 mod kernels;
 mod layer;
