@@ -48,7 +48,7 @@ test-arm: deb python
 
 test-image: image python
 	@scripts/setup.sh test
-	$(PYTHON) -m pytest cross/tests/test_image.py
+	$(PYTHON) -m pytest cross/tests/test_overlays.py cross/tests/test_image.py
 
 accuracy: build python
 	$(PYTHON) bench/accuracy.py

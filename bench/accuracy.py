@@ -62,12 +62,29 @@ def detection(_: Path) -> None:
         ("apples-spain/labels", "boxes", curve),
         ("full-frame/labels", "boxes", []),
         ("hidden-fruit/labels", "hidden", []),
+        ("fruitlets/val/labels", "points", ["--fruit-px", "20", *curve]),
     ]
     for name, measure, options in sets:
         labels = DATA / f"{name}.json"
         photos = [labels.parent / image["file_name"] for image in json.loads(labels.read_text())["images"]]
         show(name, measure, labels, run("detect", "--json", *options, *photos))
     show("season-italy", "sizes", ITALY / "truth.csv", run("detect", "--json", "--fruit-px", 95, ITALY))
+
+
+def fixed_cameras(work: Path) -> None:
+    """A tree with no fruit, and one whose fruit is photographed twice in a day."""
+    run("replay", DATA / "fruitless", "--data", work / "fruitless")
+    sightings = len(run("export", "--all", "--data", work / "fruitless").splitlines()) - 1
+    print("fruitless:", json.dumps({"sightings": sightings}))
+    run("replay", DATA / "lleida/photos", "--data", work / "lleida", "--fruit-px", 55)
+    show("lleida", "repeat", DATA / "lleida/truth.csv", run("export", "--all", "--data", work / "lleida"))
+
+
+def backtest(_: Path) -> None:
+    """What a grower would have read on each day of the Italian season."""
+    printed = subprocess.check_output([sys.executable, SHARED / "backtest.py", PROGRAM, ITALY], text=True)
+    for line in printed.splitlines():
+        print(f"backtest, {json.loads(line)['way']}:", line)
 
 
 def tracking(work: Path) -> None:
@@ -85,7 +102,8 @@ def tracking(work: Path) -> None:
             if name.startswith(f"{view}_2022-06-30") and row["fruit"] != "ball" and row["diameter_mm"] and is_found:
                 readings.append({"image": name, "x": str(x), "y": str(y), "diameter_mm": row["diameter_mm"]})
         run("calibrate", "--data", data, "--readings", write(work / "readings.csv", readings))
-        show(f"{view}, {len(readings)} readings", "tracks", ITALY / "truth.csv", run("export", "--data", data))
+        print(f"{view}: calibrated with {len(readings)} readings")
+        show(f"{view}, tracks", "tracks", ITALY / "truth.csv", run("export", "--data", data))
         print(f"{view}, block forecast on 1 August:", report(data, AUGUST)["forecast"])
         run("replay", ITALY / view, "--data", data, "--tracker", "paper")
         show(f"{view}, paper's filter", "tracks", ITALY / "truth.csv", run("export", "--data", data))
@@ -146,7 +164,7 @@ def forecasts(work: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Path], None]] = {
-        part.__name__: part for part in (detection, tracking, forecasts, simulation)
+        part.__name__: part for part in (detection, fixed_cameras, tracking, forecasts, backtest, simulation)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
