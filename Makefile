@@ -46,8 +46,10 @@ test-arm: deb python
 	@scripts/setup.sh test
 	$(PYTHON) -m pytest cross/tests/test_arm.py
 
-test-image: image python
+test-image: deb python
 	@scripts/setup.sh test
+	cross/image.sh pi4
+	cross/image.sh pi2
 	$(PYTHON) -m pytest cross/tests/test_overlays.py cross/tests/test_image.py
 
 accuracy: build python

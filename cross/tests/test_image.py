@@ -1,4 +1,4 @@
-"""The built image on QEMU's Pi 3, which skips the Pi's firmware and has no working watchdog."""
+"""The built images on QEMU's Pi 3 and Pi 2, which skip the Pi's firmware and have no working watchdog."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack
 
 import cv2
+import pytest
 
 from harness import MEASUREMENTS, ROOT, Hub, certificate, eventually, private_network, query
 
@@ -19,17 +20,24 @@ KERNEL_OPTIONS = (
     "systemd.default_timeout_start_sec=600 systemd.journald.forward_to_console=1"
 )
 CAMERA = "systemd.setenv=IOLIBS=/boot/firmware/ports systemd.setenv=VCAMERADIR=/boot/firmware/camera"
+# For each image: the emulator, its device tree and the compiler for the virtual camera.
+BOARDS = {
+    "pi4": ("qemu-system-aarch64 -M raspi3b", "bcm2837-rpi-3-b.dtb", "aarch64-linux-gnu"),
+    "pi2": ("qemu-system-arm -M raspi2b", "bcm2836-rpi-2-b.dtb", "arm-linux-gnueabihf"),
+}
 
 
 def run(*command, **options):
     return subprocess.check_output(list(map(str, command)), text=True, **options)
 
 
-def test_the_image_provisions_itself_delivers_fruit_and_survives_a_power_cut(work, virtual_camera, cleanup):
+@pytest.mark.parametrize("board", BOARDS)
+def test_the_image_provisions_itself_delivers_fruit_and_survives_a_power_cut(board, work, virtual_camera, cleanup):
+    emulator, device_tree, compiler = BOARDS[board]
     card, log, there = work / "card.img", work / "console.log", work.relative_to(ROOT)
-    run("sha256sum", "--check", "orchardcam-pi4.img.xz.sha256", cwd=ROOT / "target/dist")
+    run("sha256sum", "--check", f"orchardcam-{board}.img.xz.sha256", cwd=ROOT / "target/dist")
     with card.open("wb") as file:
-        subprocess.run(["xz", "-dc", ROOT / "target/dist/orchardcam-pi4.img.xz"], stdout=file, check=True)
+        subprocess.run(["xz", "-dc", ROOT / f"target/dist/orchardcam-{board}.img.xz"], stdout=file, check=True)
         file.truncate(4 << 30)
 
     def partitions():
@@ -51,14 +59,14 @@ def test_the_image_provisions_itself_delivers_fruit_and_survives_a_power_cut(wor
     (work / "camera").mkdir()
     cv2.imwrite(work / "camera/photo.jpg", cv2.imread(max(work.glob("season/*.jpg")))[250:700, 500:950])
     run("mcopy", "-so", *boot_partition, work / "orchardcam.txt", chain, work / "camera", "::")
-    run("mcopy", "-so", *boot_partition, ROOT / virtual_camera("aarch64-linux-gnu"), "::ports")
-    for name, pattern in {"kernel": "vmlinuz-*", "initrd": "initrd.img-*", "dtb": "bcm2837-rpi-3-b.dtb"}.items():
+    run("mcopy", "-so", *boot_partition, ROOT / virtual_camera(compiler), "::ports")
+    for name, pattern in {"kernel": "vmlinuz-*", "initrd": "initrd.img-*", "dtb": device_tree}.items():
         run("mcopy", "-o", *boot_partition, f"::{pattern}", work / name)
 
     def power_on():
         options = run("mtype", *boot_partition, "::cmdline.txt").strip()
         options += f" {KERNEL_OPTIONS} {CAMERA} systemd.clock_usec={time.time_ns() // 1000}"
-        machine = "qemu-system-aarch64 -M raspi3b -display none"
+        machine = f"{emulator} -display none"
         machine += f" -kernel {there}/kernel -initrd {there}/initrd -dtb {there}/dtb"
         devices = f"-drive file={there}/card.img,if=sd,format=raw -netdev user,id=net -device usb-net,netdev=net"
         console = f"-serial null -serial file:{there}/console.log"
@@ -83,6 +91,7 @@ def test_the_image_provisions_itself_delivers_fruit_and_survives_a_power_cut(wor
     console, before = log.read_text(errors="replace"), query(hub.replica(), MEASUREMENTS)
     (work / "first-console.log").write_text(console)
     assert len(before) > 3 and "FAILED" not in console and "Started ssh" not in console
+    assert "Started avahi" not in console and "orchardcam-north-1" in console
     assert token not in run("mtype", *boot_partition, "::orchardcam.txt") and token.encode() not in card.open(
         "rb"
     ).read(300 << 20)
