@@ -311,7 +311,7 @@ mod tests {
 
     #[test]
     fn three_trees_are_sure_of_a_shortfall_that_one_is_not() {
-        let judged = |count| stand(&vec![tree(74.5); count]).judgement().unwrap().verdict();
+        let judged = |count| stand(&vec![tree(75.2); count]).judgement().unwrap().verdict();
         assert_eq!([judged(1), judged(3)], [None, Some(Verdict::Under)]);
     }
 
