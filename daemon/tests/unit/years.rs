@@ -15,7 +15,8 @@ const FRUIT: u32 = 12;
 /// Days after each 1 May.
 const FIRST_FRUIT: i64 = 25;
 const HARVEST: i64 = 160;
-const SETTINGS: &str = "[schedule]\nat = ['12:00']\n[block]\nharvest = 2026-10-08\ntarget_mm = 80";
+const SETTINGS: &str =
+    "[schedule]\nat = ['12:00']\n[storage]\noriginals_gb = 0\n[block]\nharvest = 2026-10-08\ntarget_mm = 80";
 
 fn camera(name: &str, time: Time, true_time: i64) -> Photo {
     let on_day = |day: i64| orchard::photo(name, time, SPRING + day * DAY, FRUIT);
@@ -23,6 +24,10 @@ fn camera(name: &str, time: Time, true_time: i64) -> Photo {
         let mut bench = on_day(100);
         bench.quality.sharpness = 1.5;
         bench.sightings.truncate(5);
+        for (apple, place) in bench.sightings.iter_mut().zip(1u16..) {
+            apple.x = f32::from(2000 + 130 * place);
+            apple.y = f32::from(1700 + 110 * (place % 2));
+        }
         return bench;
     }
     if (FIRST_FRUIT..=HARVEST).contains(&(day_of(true_time) % 365)) {
@@ -57,6 +62,7 @@ fn measure_every_fruit(store: &Store, on: Date) {
 fn three_years_give_three_seasons_and_quiet_winters() {
     let mut world = Simulation::new(Board { has_rtc: true, ..Board::default() }, SETTINGS);
     world.camera = camera;
+    world.order_settings("hub.every = '24h'");
     world.calendar = vec![(200..230, Trouble::NoSignal), (385..400, Trouble::PowerCuts)];
     let today = |world: &Simulation| Day::of(date(2026, 5, 1)) + day_of(world.now) as i32;
     let report = |world: &Simulation| Report::new(&world.replica(), (today(world) - 1).date(), None, "").unwrap();

@@ -132,6 +132,14 @@ fn a_test_on_a_bench_or_a_shelf_changes_nothing() {
 }
 
 #[test]
+fn a_few_apples_on_a_bench_are_not_taken_for_some_of_the_trees() {
+    for seed in 2..8 {
+        let bench = [photo(398, tree(seed, 10).into_iter().step_by(5).collect())];
+        assert_eq!(seasons(&[&bench, &summer(1, 400)[..3]]), [(400, 408)]);
+    }
+}
+
+#[test]
 fn a_fortnight_on_the_bench_blurs_no_later_photo() {
     let mut bench = photos(385..399, 1, |_| tree(5, 90));
     for photo in &mut bench {

@@ -108,6 +108,13 @@ impl Trial {
     }
 }
 
+/// Whether a young run knows too little of the photo's fruit to claim it: a few of anything line up by chance.
+fn is_mostly_new(photo: &Observation, found: &Match) -> bool {
+    let is_few = found.found_again <= season::CHANCE_FRUIT;
+    let least_share = if is_few { season::FEW_KNOWN_SHARE } else { season::KNOWN_SHARE };
+    (found.found_again as f32) < least_share * photo.sure_fruit() as f32
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tracker {
     method: Method,
@@ -182,7 +189,7 @@ impl Tracker {
             return self.try_out(photo, None, self.proof).unwrap_or(Links::left_out(self.number, Flaw::Fruitless));
         };
         let found = season.run.compare(photo);
-        let is_recognised = season.run.recognises(&found);
+        let is_recognised = season.run.recognises(&found) && !(season.is_a_test() && is_mostly_new(photo, &found));
         // A spoiled photo may hide the fruit. But neither a bench nor a picked tree is a measure of other photos,
         // nor is this view a measure of another that plainly shows a crop.
         let is_standing = !season.is_a_test() && !season.is_picked(photo.taken);
@@ -253,8 +260,7 @@ impl Tracker {
     fn extend_trial(&mut self, photo: &Observation) -> Option<Trial> {
         let (index, found) = self.trials.iter().enumerate().rev().find_map(|(index, trial)| {
             let found = trial.run.compare(photo);
-            let is_mostly_new = (found.found_again as f32) < season::KNOWN_SHARE * photo.sure_fruit() as f32;
-            (trial.run.recognises(&found) && !is_mostly_new).then_some((index, found))
+            (trial.run.recognises(&found) && !is_mostly_new(photo, &found)).then_some((index, found))
         })?;
         let mut trial = self.trials.remove(index);
         let placed = trial.run.accept(photo, found);

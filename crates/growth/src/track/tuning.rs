@@ -265,8 +265,11 @@ pub mod season {
     /// Young fruit proves its growth well within this time. An older trial starts afresh, so that a season
     /// does not begin with a winter of false finds.
     pub const TRIAL_TIME: Days = Days(30.0);
-    /// A trial that knows a smaller share of a photo's sure finds has been following what the crop appears among.
+    /// A young run that knows a smaller share of a photo's sure finds has been following what the crop appears among.
     pub const KNOWN_SHARE: f32 = 0.25;
+    /// A shift, turn and scale can line up this many fruit by chance, so they must be this share.
+    pub const CHANCE_FRUIT: usize = 3;
+    pub const FEW_KNOWN_SHARE: f32 = 0.6;
     /// Room for false finds, the real crop and one stray photo.
     pub const TRIALS: usize = 3;
     /// A season begins with the first photo that shows this share of the fruit that proved it.
