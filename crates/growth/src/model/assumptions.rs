@@ -83,7 +83,9 @@ pub const SPURT_GROWTH: f64 = 1.0;
 // Calipers.
 
 /// Until readings say otherwise. Fruit is a few percent out of round, and is not held the same way twice.
-pub const CALIPER_ERROR: f64 = 0.012;
+pub const CALIPER_ERROR: f64 = 0.01;
+/// Millimetres, beside that: the jaws miss the widest part of a fruit that hangs among leaves.
+pub const CALIPER_ERROR_MM: f64 = 0.5;
 /// A reading this many standard errors from what all else predicts is a slip: chance gives 1 in 16,000.
 pub const SLIP_ERRORS: f64 = 4.0;
 

@@ -1,7 +1,10 @@
 //! What the model is told.
 
-use super::assumptions::{CALIPER_ERROR, OUTLINE_ERROR, STATED_SCALE_ERROR};
+use super::assumptions::*;
 use measure::{Day, Mm};
+
+/// A smaller reading gets no wider error, or a slipped decimal point would excuse itself.
+const SMALLEST_HANDLED_MM: f64 = 30.0;
 
 /// A few days of photos, taken together.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +44,9 @@ pub struct Observation {
 
 impl Observation {
     pub fn caliper(day: Day, diameter: Mm) -> Self {
-        Self { source: Source::Caliper(day), value: f64::from(diameter.0).ln(), error: CALIPER_ERROR }
+        let mm = f64::from(diameter.0);
+        let error = CALIPER_ERROR.hypot(CALIPER_ERROR_MM / mm.max(SMALLEST_HANDLED_MM));
+        Self { source: Source::Caliper(day), value: mm.ln(), error }
     }
 
     /// `weight` is 1 for one unhidden outline.
