@@ -2,6 +2,14 @@ use crate::DIAMETER_MM;
 use jiff::civil::Date;
 use measure::{Mm, Px};
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+
+/// In bytes.
+const LONGEST_NAME: usize = 200;
+const MOST_CLASSES: usize = 40;
+const YEARS: RangeInclusive<i16> = 2000..=2199;
+/// From a lens's nearest focus to where a fruit is a few pixels.
+const DISTANCE_M: RangeInclusive<f32> = 0.1..=100.0;
 
 /// What is known of the trees in view: the `[block]` settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,32 +75,55 @@ impl Crop {
     }
 }
 
+/// A setting that cannot be right.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum BadBlock {
+    #[error("name and variety can be {LONGEST_NAME} bytes long at most")]
+    LongName,
+    #[error("target_mm must be from {} to {}", DIAMETER_MM.start(), DIAMETER_MM.end())]
+    Target,
+    #[error("ball_mm must be from {} to {}", DIAMETER_MM.start(), DIAMETER_MM.end())]
+    Ball,
+    #[error("distance_m must be from {} to {}", DISTANCE_M.start(), DISTANCE_M.end())]
+    Distance,
+    #[error("size_classes can hold {MOST_CLASSES} classes, each from {} to {} mm", DIAMETER_MM.start(), DIAMETER_MM.end())]
+    SizeClasses,
+    #[error("region must be [left, top, right, bottom], each a share from 0 to 1")]
+    Region,
+    #[error("bloom and harvest need a year from {} to {}", YEARS.start(), YEARS.end())]
+    Year,
+    #[error("harvest must come after bloom")]
+    HarvestBeforeBloom,
+}
+
 impl Block {
     /// Names the first setting that cannot be right.
-    pub fn check(&self) -> Result<(), String> {
-        let problem = if self.name.len().max(self.variety.len()) > 200 {
-            "name and variety can be 200 bytes long at most"
-        } else if self.target_mm.is_some_and(|mm| !DIAMETER_MM.contains(&mm)) {
-            "target_mm must be from 5 to 300"
-        } else if self.ball_mm.is_some_and(|mm| !DIAMETER_MM.contains(&mm)) {
-            "ball_mm must be from 5 to 300"
-        } else if self.distance_m.is_some_and(|metres| !(0.1..=100.0).contains(&metres)) {
-            "distance_m must be from 0.1 to 100"
-        } else if self.size_classes.len() > 40
-            || self.size_classes.iter().any(|class| !DIAMETER_MM.contains(&Mm(class.1)))
+    pub fn check(&self) -> Result<(), BadBlock> {
+        let is_no_diameter = |mm: Mm| !DIAMETER_MM.contains(&mm);
+        let is_no_span = |from: f32, to: f32| !(0.0 <= from && from < to && to <= 1.0);
+        let classes = &self.size_classes;
+        let problem = if self.name.len().max(self.variety.len()) > LONGEST_NAME {
+            BadBlock::LongName
+        } else if self.target_mm.is_some_and(is_no_diameter) {
+            BadBlock::Target
+        } else if self.ball_mm.is_some_and(is_no_diameter) {
+            BadBlock::Ball
+        } else if self.distance_m.is_some_and(|metres| !DISTANCE_M.contains(&metres)) {
+            BadBlock::Distance
+        } else if classes.len() > MOST_CLASSES || classes.iter().any(|class| is_no_diameter(Mm(class.1))) {
+            BadBlock::SizeClasses
+        } else if self
+            .region
+            .is_some_and(|[left, top, right, bottom]| is_no_span(left, right) || is_no_span(top, bottom))
         {
-            "size_classes can hold 40 classes, each from 5 to 300 mm"
-        } else if self.region.is_some_and(|[left, top, right, bottom]| {
-            !(0.0 <= left && left < right && right <= 1.0 && 0.0 <= top && top < bottom && bottom <= 1.0)
-        }) {
-            "region must be [left, top, right, bottom], each a share from 0 to 1"
-        } else if [self.bloom, self.harvest].iter().flatten().any(|date| !(2000..2200).contains(&date.year())) {
-            "bloom and harvest need a year from 2000 to 2199"
+            BadBlock::Region
+        } else if [self.bloom, self.harvest].iter().flatten().any(|date| !YEARS.contains(&date.year())) {
+            BadBlock::Year
         } else if self.bloom.zip(self.harvest).is_some_and(|(bloom, harvest)| harvest <= bloom) {
-            "harvest must come after bloom"
+            BadBlock::HarvestBeforeBloom
         } else {
             return Ok(());
         };
-        Err(problem.to_owned())
+        Err(problem)
     }
 }
