@@ -15,7 +15,7 @@ pub mod stats;
 pub mod track;
 pub mod verdict;
 
-pub use block::{Block, Crop, Units};
+pub use block::{BadBlock, Block, Crop, Units};
 pub use figure::Figure;
 pub use notes::{BadNote, Correction, DIAMETER_MM, Note, REMARK_CHARACTERS, Spot, Work, check_diameter, withdrawals};
 

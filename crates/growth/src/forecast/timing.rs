@@ -46,6 +46,7 @@ pub(crate) struct Timing<'a> {
     /// As stated, or else as usual.
     pub bloom: Day,
     pub bloom_is_stated: bool,
+    pub stated_harvest: Option<Day>,
     /// The first and the last day of the evidence.
     pub first: Day,
     pub today: Day,
@@ -62,6 +63,7 @@ impl Timing<'_> {
         let mut expectation = Expectation {
             bloom: self.bloom,
             bloom_is_stated: self.bloom_is_stated,
+            harvest: self.stated_harvest,
             is_apple: *self.crop == Crop::Apple && APPLE_AGES.contains(&(self.today - self.bloom)),
             habit: self.habit.cloned(),
         };

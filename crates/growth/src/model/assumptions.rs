@@ -23,6 +23,12 @@ pub const USUAL_AUTUMN: f64 = 0.5;
 pub const AUTUMN_SPREAD: f64 = 0.35;
 /// Cold comes by the calendar, not by the crop's age, unless bloom is more than this many days from the usual.
 pub const AUTUMN_KEEPS_ITS_DATE_DAYS: i32 = 25;
+/// An early variety slows as it ripens, before any cold. It is given Nagano's slowing, moved to start this many days
+/// before harvest: Nagano's Senshu, picked in late September, gains less from August on.
+pub const RIPENING_DAYS: i32 = 55;
+/// How much of that a variety has. Most gain steadily until they are picked.
+pub const USUAL_RIPENING: f64 = 0.3;
+pub const RIPENING_SPREAD: f64 = 0.5;
 /// Nagano's length over diameter, by diameter in mm. A young apple is taller than it is wide.
 pub const TALLNESS: [(f64, f64); 5] = [(23.0, 1.109), (35.2, 0.983), (47.2, 0.917), (57.0, 0.893), (66.4, 0.885)];
 /// An outline's radius goes as tallness to this power: a half, for a hanging fruit seen from the side.

@@ -1,7 +1,7 @@
 //! What all fruit share: the curve, and how the camera sees it.
 
 use super::assumptions::*;
-use super::curve::{AUTUMN, Curve, DELAY, Trace};
+use super::curve::{AUTUMN, Curve, DELAY, RIPENING, Trace};
 use super::evidence::{Source, Stretch};
 use super::unknowns::Unknown;
 use crate::stats::interpolate;
@@ -54,7 +54,7 @@ impl Shared {
 
     /// Whether a block's other trees would be wrong about this unknown in the same way.
     pub fn is_common_to_trees(&self, unknown: usize) -> bool {
-        [DELAY, AUTUMN, self.camera + TALLNESS_POWER].contains(&unknown)
+        [DELAY, AUTUMN, RIPENING, self.camera + TALLNESS_POWER].contains(&unknown)
             || self.curve.weeks_to_come().contains(&unknown)
     }
 
