@@ -152,7 +152,8 @@ impl Year {
         let move_chance = if dice.chance(0.25) { 1.0 } else { 0.02 };
         let noise = dice.between(0.012, 0.035);
         let sag = dice.spread(0.04);
-        let tallness = if self.block.crop == Crop::Apple { dice.between(0.0, 40.0) } else { 0.0 };
+        // From a round fruitlet to one that looks 13% too large at 25 mm.
+        let tallness = if self.block.crop == Crop::Apple { dice.between(0.0, 80.0) } else { 0.0 };
         let balls = [(); 4].map(|()| dice.spread(depth).exp());
         let mut leaves = vec![0.0; self.fruit.len()];
         let mut view = Similarity::default();

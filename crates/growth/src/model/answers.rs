@@ -1,6 +1,6 @@
 //! Every figure and range, read from the fit.
 
-use super::assumptions::WEEK;
+use super::assumptions::{WEEK, WEEK_ROUGHNESS};
 use super::curve::Habit;
 use super::fit::Fit;
 use super::traits::Traits;
@@ -111,7 +111,8 @@ impl Model {
         let in_mm = (&gradient_now * now - &gradient_before * before) / week;
         let as_share = (gradient_now - gradient_before) * (before / now / week);
         let mm_a_day = (now - before) / week;
-        (self.figure(mm_a_day, &in_mm, 0.0).in_mm(), self.figure(mm_a_day / now, &as_share, 0.0))
+        let rough = |growth: f64, gradient| self.figure(growth, gradient, (WEEK_ROUGHNESS * growth).powi(2));
+        (rough(mm_a_day, &in_mm).in_mm(), rough(mm_a_day / now, &as_share))
     }
 
     /// The mean diameter of these subjects in the view's pixels, with no photo's own error.

@@ -55,6 +55,8 @@ pub const WEATHER_SPREAD: f64 = 0.18;
 pub const WEATHER_MEMORY_DAYS: f64 = 28.0;
 /// A spell under way may last or may end, so this share of its depth is added to the spread of the weeks to come.
 pub const SPELL_MAY_LAST: f64 = 0.7;
+/// The curve turns only once a week, but one hot day or one shower changes a week's growth by about this share.
+pub const WEEK_ROUGHNESS: f64 = 0.1;
 
 // A crop with no built-in curve: the same form, held so loosely that the evidence shapes it.
 
@@ -64,6 +66,8 @@ pub const UNKNOWN_CROP_VIGOUR_SPREAD: f64 = 3.0;
 pub const UNKNOWN_CROP_EARLY_WEIGHT_SPREAD: f64 = 1.0;
 /// A stone fruit's gain halves and then trebles.
 pub const UNKNOWN_CROP_WEATHER_SPREAD: f64 = 0.6;
+/// Once it has a last season, that year's weather is in its curve, so the spread is that of two years' difference.
+pub const KNOWN_CROP_WEATHER_SPREAD: f64 = 0.27;
 
 // Last season.
 
@@ -103,8 +107,8 @@ pub const DISTANCE_SPREAD: f64 = 0.1;
 pub const MEASURED_FRUIT_NEARER: f64 = 0.08;
 /// Balls hang among the fruit, but their middle may be 5 cm off the fruit's at 1.5 m.
 pub const BALLS_NEARER: f64 = 0.03;
-/// A distance that is paced or taped to a canopy, or one ball that a person pointed at.
-pub const STATED_SCALE_ERROR: f64 = 0.05;
+/// A distance that is paced or taped to a canopy, or one ball that a person pointed at: 15 cm in 2 m.
+pub const STATED_SCALE_ERROR: f64 = 0.075;
 /// One unhidden fruit's outline, until outlines say otherwise. The tracker's weights assume the same.
 pub const OUTLINE_ERROR: f64 = 0.025;
 /// One fruit swings, and leaves close over it, by this much over WANDER_DAYS, and by less over shorter times.

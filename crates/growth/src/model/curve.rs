@@ -139,6 +139,7 @@ impl Curve {
             Some(habit) => {
                 vigour = Unknown::heavy_tailed(habit.vigour, VIGOUR_SPREAD);
                 delay = Unknown::heavy_tailed(habit.delay, STATED_BLOOM_SPREAD);
+                weather_spread = KNOWN_CROP_WEATHER_SPREAD;
             }
             None if is_apple => {}
             None => {

@@ -76,9 +76,12 @@ impl Fit {
     fn unfitted(shared: Shared, subjects: &[Subject]) -> Self {
         let observations = subjects.iter().flat_map(|subject| &subject.observations);
         let sources = Vec::from_iter(observations.map(|seen| seen.source).collect::<BTreeSet<_>>());
+        // Nothing but the usual size of an apple could contradict a lone statement, and that must not.
+        let trusts_statements =
+            sources.iter().all(|source| matches!(source, Source::Photos { .. } | Source::Statement));
         let member = |subject: &Subject| {
             let places = subject.observations.iter().map(|seen| sources.partition_point(|&other| other < seen.source));
-            Member::new(subject, places)
+            Member::new(subject, places, trusts_statements)
         };
         let count = shared.unknowns.len();
         let values = DVector::from_iterator(count, shared.unknowns.iter().map(|unknown| unknown.expected));
@@ -126,7 +129,8 @@ impl Fit {
         match source {
             Source::Caliper(_) => self.on_size(time),
             Source::Photos { .. } => self.on_size(time) + self.on_looks(time),
-            Source::BallPhotos { .. } | Source::Statement => self.on_looks(time),
+            Source::BallPhotos { .. } => self.on_looks(time),
+            Source::Statement => Traits::zeros(),
         }
     }
 
@@ -234,7 +238,7 @@ impl Fit {
         let mut surprises = Vec::new();
         let mut suspects = Vec::new();
         for (subject, member) in self.members.iter().enumerate() {
-            let readings = member.terms.iter().filter(|term| term.is_caliper);
+            let readings = member.terms.iter().filter(|term| term.is_caliper());
             let rated: Vec<_> = readings.map(|term| (self.surprise(member, term), term.observation)).collect();
             surprises.extend(rated.iter().map(|reading| reading.0 as f32));
             let worst = rated.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));

@@ -2,7 +2,7 @@
 
 use super::assumptions::*;
 use super::curve::POWER;
-use super::evidence::Subject;
+use super::evidence::{Source, Subject};
 use super::unknowns::{Tally, tail_weight};
 use nalgebra::{DMatrix, DVector, SMatrix, SVector};
 use std::f64::consts::{PI, TAU};
@@ -79,6 +79,16 @@ impl Spreads {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Caliper,
+    Outline,
+    /// A trusted one keeps its weight however far out it lies.
+    Statement {
+        is_trusted: bool,
+    },
+}
+
 /// One observation, as the fit holds it.
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
@@ -87,15 +97,27 @@ pub struct Term {
     /// Its source's place among all sources.
     pub source: usize,
     pub value: f64,
-    pub is_caliper: bool,
+    kind: Kind,
     assumed_error: f64,
     tail_weight: f64,
 }
 
 impl Term {
+    pub fn is_caliper(&self) -> bool {
+        self.kind == Kind::Caliper
+    }
+
+    /// The standard error, with what has been learnt of its kind.
+    fn error(&self, spreads: &Spreads) -> f64 {
+        match self.kind {
+            Kind::Caliper => self.assumed_error * spreads.caliper,
+            Kind::Outline => self.assumed_error * spreads.outline,
+            Kind::Statement { .. } => self.assumed_error,
+        }
+    }
+
     pub fn precision(&self, spreads: &Spreads) -> f64 {
-        let spread = if self.is_caliper { spreads.caliper } else { spreads.outline };
-        self.tail_weight / (self.assumed_error * spread).powi(2)
+        self.tail_weight / self.error(spreads).powi(2)
     }
 }
 
@@ -112,13 +134,17 @@ pub struct Member {
 
 impl Member {
     /// `sources` gives each observation's source its place.
-    pub fn new(subject: &Subject, sources: impl Iterator<Item = usize>) -> Self {
+    pub fn new(subject: &Subject, sources: impl Iterator<Item = usize>, trusts_statements: bool) -> Self {
         let placed = subject.observations.iter().zip(sources).enumerate();
         let terms = placed.map(|(observation, (seen, source))| Term {
             observation,
             source,
             value: seen.value,
-            is_caliper: seen.is_caliper(),
+            kind: match seen.source {
+                Source::Caliper(_) => Kind::Caliper,
+                Source::Statement => Kind::Statement { is_trusted: trusts_statements },
+                Source::Photos { .. } | Source::BallPhotos { .. } => Kind::Outline,
+            },
             assumed_error: seen.error,
             tail_weight: 1.0,
         });
@@ -177,18 +203,20 @@ impl Member {
     ) {
         let mut unheard = Tallies::default();
         let tallies = if self.informs { tallies } else { &mut unheard };
-        for term in self.terms.iter_mut().filter(|term| with_readings || !term.is_caliper) {
+        for term in self.terms.iter_mut().filter(|term| with_readings || !term.is_caliper()) {
             let effect = &effects[term.source];
             let residual = term.value - expected[term.source] - effect.dot(&self.traits);
             let variance = effect.dot(&(self.covariance * effect));
             let precision = term.precision(spreads);
-            let (tally, spread) = match term.is_caliper {
-                true => (&mut tallies.caliper, spreads.caliper),
-                false => (&mut tallies.outline, spreads.outline),
-            };
-            let squared = (residual / (term.assumed_error * spread)).powi(2);
-            tally.add(squared.min(FARTHEST_SQUARED) * spread.powi(2), 1.0 - precision * variance);
-            term.tail_weight = tail_weight(squared + variance * precision / term.tail_weight);
+            let squared = (residual / term.error(spreads)).powi(2);
+            let tallied = squared.min(FARTHEST_SQUARED) * (term.error(spreads) / term.assumed_error).powi(2);
+            match term.kind {
+                Kind::Caliper => tallies.caliper.add(tallied, 1.0 - precision * variance),
+                Kind::Outline => tallies.outline.add(tallied, 1.0 - precision * variance),
+                Kind::Statement { is_trusted: true } => continue,
+                Kind::Statement { is_trusted: false } => {}
+            }
+            term.tail_weight = tail_weight(squared + variance / term.error(spreads).powi(2));
         }
 
         let tally_trait = |tally: &mut Tally, index: usize, spread: f64| {
@@ -196,7 +224,7 @@ impl Member {
             tally.add(squared * spread.powi(2), 1.0 - self.covariance[(index, index)] * self.tail_weights[index]);
         };
         tally_trait(&mut tallies.distance, DISTANCE, spreads.distance);
-        if with_readings && self.terms.iter().any(|term| term.is_caliper) {
+        if with_readings && self.terms.iter().any(Term::is_caliper) {
             tally_trait(&mut tallies.size, SIZE, spreads.size);
         }
         for index in HEAVY_TAILED.into_iter().filter(|&index| with_readings || index != PACE) {
