@@ -1,9 +1,10 @@
-use crate::DIAMETER_MM;
 use jiff::civil::Date;
 use measure::{Mm, Px};
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 
+/// The sizes that a fruit or ball can have.
+pub const DIAMETER_MM: RangeInclusive<Mm> = Mm(5.0)..=Mm(300.0);
 /// In bytes.
 const LONGEST_NAME: usize = 200;
 const MOST_CLASSES: usize = 40;

@@ -15,9 +15,9 @@ pub mod stats;
 pub mod track;
 pub mod verdict;
 
-pub use block::{BadBlock, Block, Crop, Units};
+pub use block::{BadBlock, Block, Crop, DIAMETER_MM, Units};
 pub use figure::Figure;
-pub use notes::{BadNote, Correction, DIAMETER_MM, Note, REMARK_CHARACTERS, Spot, Work, check_diameter, withdrawals};
+pub use notes::{BadNote, Correction, Note, REMARK_CHARACTERS, Spot, Work, check_diameter, withdrawals};
 
 /// The class of a sighting that is a ball, hung for scale.
 pub const BALL_CLASS: &str = "ball";

@@ -1,14 +1,12 @@
 //! What people enter, and the rules that an entry must meet wherever it is made.
 
-use crate::block::Block;
+use crate::block::{Block, DIAMETER_MM};
 use jiff::civil::Date;
 use measure::{Day, Digest, Mm, Point};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-/// The sizes that a fruit or ball can have.
-pub const DIAMETER_MM: RangeInclusive<Mm> = Mm(5.0)..=Mm(300.0);
 /// From a macro lens to a whole tree in a thumbnail.
 const MM_PER_PX: RangeInclusive<f32> = 0.001..=100.0;
 /// Any other year is a slip of the finger.

@@ -25,7 +25,7 @@ pub const AUTUMN_SPREAD: f64 = 0.35;
 pub const AUTUMN_KEEPS_ITS_DATE_DAYS: i32 = 25;
 /// An early variety slows as it ripens, before any cold. It is given Nagano's slowing, moved to start this many days
 /// before harvest: Nagano's Senshu, picked in late September, gains less from August on.
-pub const RIPENING_DAYS: i32 = 55;
+pub const RIPENING_DAYS: i32 = 50;
 /// How much of that a variety has. Most gain steadily until they are picked.
 pub const USUAL_RIPENING: f64 = 0.3;
 pub const RIPENING_SPREAD: f64 = 0.5;
@@ -42,17 +42,18 @@ pub const TALLNESS_POWER_SPREAD: f64 = 0.25;
 pub const STATED_BLOOM_SPREAD: f64 = 10.0;
 /// Days. Apple districts bloom from early April to late May.
 pub const ASSUMED_BLOOM_SPREAD: f64 = 18.0;
-/// Log weight at the first evidence, beyond what age explains. Thinning and spring's warmth set the number of cells.
-pub const EARLY_WEIGHT_SPREAD: f64 = 0.3;
+/// Log weight at the first evidence, beyond what age explains. Thinning and spring's warmth set the number of cells:
+/// on 1 June Nagano's fruit has been as large as 33 mm, for its normal 23.
+pub const EARLY_WEIGHT_SPREAD: f64 = 0.5;
 
 // Weather, water and load.
 
 /// The log of the daily gain has a value of its own this often.
 pub const WEEK: i32 = 7;
 /// About the normal curve. Over a season's last three months that makes a spread of an eighth in the gain.
-pub const WEATHER_SPREAD: f64 = 0.18;
+pub const WEATHER_SPREAD: f64 = 0.22;
 /// A dry or a cool spell fades in about this many days.
-pub const WEATHER_MEMORY_DAYS: f64 = 28.0;
+pub const WEATHER_MEMORY_DAYS: f64 = 14.0;
 /// A spell under way may last or may end, so this share of its depth is added to the spread of the weeks to come.
 pub const SPELL_MAY_LAST: f64 = 0.7;
 /// The curve turns only once a week, but one hot day or one shower changes a week's growth by about this share.
@@ -66,8 +67,8 @@ pub const UNKNOWN_CROP_VIGOUR_SPREAD: f64 = 3.0;
 pub const UNKNOWN_CROP_EARLY_WEIGHT_SPREAD: f64 = 1.0;
 /// A stone fruit's gain halves and then trebles.
 pub const UNKNOWN_CROP_WEATHER_SPREAD: f64 = 0.6;
-/// Once it has a last season, that year's weather is in its curve, so the spread is that of two years' difference.
-pub const KNOWN_CROP_WEATHER_SPREAD: f64 = 0.27;
+/// Once it has a last season, that year's weather is in its curve, so the spread is about that of two years' difference.
+pub const KNOWN_CROP_WEATHER_SPREAD: f64 = 0.35;
 
 // Last season.
 

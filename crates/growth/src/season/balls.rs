@@ -21,6 +21,8 @@ const APPLE_MM: std::ops::RangeInclusive<f32> = 8.0..=115.0;
 /// the middle of the box counts, and how fast a young apple gets there.
 const RIPE_APPLE_MM: f32 = 78.0;
 const YOUNG_APPLE_MM_A_DAY: f32 = 0.75;
+/// Apples of twice or half that size then outweigh a hundred balls that agree.
+const IMPLAUSIBILITY: f32 = 2.5;
 
 /// Each ball's log diameters in the view's pixels. A ball that was hung anew is another ball.
 pub(super) fn find(survey: &Survey, block: &Block, ball: Mm, bloom: Day) -> Vec<Vec<LogSize>> {
@@ -28,10 +30,13 @@ pub(super) fn find(survey: &Survey, block: &Block, ball: Mm, bloom: Day) -> Vec<
         let is_here = |track: &&Track| track.ruling.is_none_or(|ruling| ruling == Ruling::NotAFruit);
         survey.tracks.iter().filter(is_here)
     };
-    let mut balls: Vec<_> =
-        candidates().map(|track| measured(&track.as_ball)).filter(|logs| !logs.is_empty()).collect();
+    let those = |is_ball: fn(&Track) -> bool| -> Vec<Vec<LogSize>> {
+        let balls = candidates().filter(|track| is_ball(track)).map(|track| measured(&track.sizes));
+        balls.filter(|logs| !logs.is_empty()).collect()
+    };
+    let mut balls = those(Track::is_ball);
     if balls.is_empty() {
-        balls = candidates().filter(|track| is_unnamed_ball(track)).map(|track| measured(&track.sizes)).collect();
+        balls = those(is_unnamed_ball);
     }
     let looks = |logs: &[LogSize]| weighted_mean(logs.iter().map(|size| (size.value, size.weight))).unwrap_or(0.0);
     let mut sized: Vec<(f32, Vec<LogSize>)> = balls.into_iter().map(|logs| (looks(&logs), logs)).collect();
@@ -52,7 +57,7 @@ pub(super) fn find(survey: &Survey, block: &Block, ball: Mm, bloom: Day) -> Vec<
         let apple_mm = ball.0 * (fruit_today - looks).exp();
         match block.crop {
             Crop::Apple if !APPLE_MM.contains(&apple_mm) => None,
-            Crop::Apple => Some(agreeing - 2.5 * ((apple_mm / usual_mm).ln() / SAME_SIZE).powi(2).ln_1p()),
+            Crop::Apple => Some(agreeing - IMPLAUSIBILITY * ((apple_mm / usual_mm).ln() / SAME_SIZE).powi(2).ln_1p()),
             Crop::Other(_) => Some(agreeing),
         }
     };

@@ -22,8 +22,6 @@ pub(super) struct Track {
     pub sizes: Vec<(Day, Size)>,
     /// The same, as what a caliper would span.
     pub logs: Vec<LogSize>,
-    /// The days on which the detector took it for a ball.
-    pub as_ball: Vec<(Day, Size)>,
     pub readings: Vec<Reading>,
     /// The last that a person made.
     pub ruling: Option<Ruling>,
@@ -93,7 +91,6 @@ impl<'a> Survey<'a> {
                 fate: Fate::Growing,
                 logs: sizes.iter().map(log).collect(),
                 sizes,
-                as_ball: days_as(true),
                 readings: Vec::new(),
                 ruling: None,
                 is_well_seen: false,
