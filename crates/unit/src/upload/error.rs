@@ -37,7 +37,7 @@ impl Error {
     /// False if the link, and so the modem, may be to blame.
     pub fn hub_answered(&self) -> bool {
         match self {
-            Self::Link(error) => matches!(error, link::Error::Refused(..)),
+            Self::Link(error) => matches!(error, link::Error::Refused(..) | link::Error::Settings(_)),
             Self::NotTheHub => false,
             _ => true,
         }

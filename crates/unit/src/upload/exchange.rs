@@ -89,7 +89,7 @@ struct Exchange<'a> {
     pictures_tried: Vec<String>,
 }
 
-impl Exchange<'_> {
+impl<'a> Exchange<'a> {
     fn run(&mut self) -> Result<Outcome> {
         loop {
             if self.is_over_budget() {
@@ -246,9 +246,7 @@ impl Exchange<'_> {
     fn is_over_budget(&self) -> bool {
         self.line.bytes >= self.allowance(1.0)
     }
-}
 
-impl<'a> Exchange<'a> {
     fn files(&mut self) -> Files<'_, 'a> {
         let allowance = if self.with_pictures { self.allowance(PICTURE_SHARE) } else { 0 };
         Files { store: self.store, folder: self.folder, line: &mut self.line, host: self.host, allowance }
