@@ -35,7 +35,7 @@ impl Progress {
     }
 
     /// The budget starts afresh with each month of UTC.
-    pub(crate) fn as_of(self, now: Timestamp) -> Self {
+    pub(crate) fn in_month_of(self, now: Timestamp) -> Self {
         let month = now.strftime("%Y-%m").to_string();
         if month == self.month { self } else { Self { month, month_bytes: 0, ..self } }
     }

@@ -130,11 +130,15 @@ impl Division {
     }
 }
 
+/// The stream changes only with the last step of `set_aside`, so a second try finds the same folder.
+fn earlier_folder(store: &Store, folder: &Folder) -> Result<Folder> {
+    let name = format!("{:.8}", Progress::read(store)?.stream.as_str());
+    Ok(Folder::at(&folder.earlier().join(name)))
+}
+
 /// Moves everything to an earlier folder, which it returns, and leaves the database empty for `hub`'s token.
 pub(crate) fn set_aside(store: &Store, folder: &Folder, hub: &Hub) -> Result<Folder> {
-    // The stream changes only with the last step, so a second try finds the same folder.
-    let name = format!("{:.8}", Progress::read(store)?.stream.as_str());
-    let earlier = Folder::at(&folder.earlier().join(name));
+    let earlier = earlier_folder(store, folder)?;
     earlier.take_copy(store)?;
     folder.move_photos_to(&earlier)?;
     folder.delete_backups()?;
@@ -222,4 +226,42 @@ impl std::fmt::Display for Kept {
 /// The folders under `earlier/` that can be read.
 pub fn kept(folder: &Folder) -> Vec<Kept> {
     folder.earlier_folders().iter().filter_map(|earlier| Kept::of(earlier).ok()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use growth::Note;
+    use store::StoredNote;
+
+    #[test]
+    fn a_power_cut_before_the_database_is_emptied_loses_and_mixes_nothing() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, _lock) = Folder::claim(scratch.path()).unwrap();
+        let store = Store::open(&folder.database()).unwrap();
+        let [a, b] = ["a", "b"].map(|token| Hub::new("https://hub.example".parse().unwrap(), token.into()));
+        let record = |hub: &Hub, photo: &str| {
+            note_token(&store, &folder, hub).unwrap();
+            std::fs::write(folder.inbox().join(photo), "a photo").unwrap();
+            let note = StoredNote::new(Note::Pick { date: jiff::civil::date(2026, 9, 1) });
+            store.add_note(&note).unwrap();
+            note
+        };
+        let of_a = record(&a, "1.jpg");
+        let before_the_cut = record(&b, "2.jpg");
+        let earlier = earlier_folder(&store, &folder).unwrap();
+        earlier.take_copy(&store).unwrap();
+        folder.move_photos_to(&earlier).unwrap();
+        let after_the_cut = record(&b, "3.jpg");
+
+        assert_eq!(set_aside(&store, &folder, &b).unwrap().path(), earlier.path());
+        let earlier_store = earlier.store().unwrap();
+        let owners = [Owner::Unknown, Owner::AnotherUnit, Owner::ThisUnit];
+        let division = Division::of(&earlier_store, &earlier, &owners, &b).unwrap();
+        reclaim((&earlier_store, &earlier), (&store, &folder), division).unwrap();
+        assert_eq!(earlier_store.notes().unwrap(), [of_a]);
+        assert_eq!(earlier.waiting(), [earlier.inbox().join("1.jpg")]);
+        assert_eq!(store.notes().unwrap(), [before_the_cut, after_the_cut]);
+        assert_eq!(folder.waiting(), ["2.jpg", "3.jpg"].map(|photo| folder.inbox().join(photo)));
+    }
 }

@@ -23,7 +23,7 @@ const BRIEF_CALL_REQUESTS: usize = 3;
 
 /// While the budget is spent and the day's brief call is made: when the next is due.
 pub fn held_until(store: &Store, hub: &Hub, now: Timestamp) -> store::Result<Option<Timestamp>> {
-    let progress = Progress::read(store)?.as_of(now);
+    let progress = Progress::read(store)?.in_month_of(now);
     let is_spent = progress.month_bytes as f64 >= hub.monthly_mb * BYTES_A_MB;
     // A call that seems to lie ahead was timed by a wrong clock.
     let last_call = progress.brief_call.filter(|last| is_spent && *last <= now);
@@ -43,7 +43,7 @@ impl Contact<'_> {
             with_pictures,
             line,
             host,
-            progress: Progress::read(store)?.as_of(now),
+            progress: Progress::read(store)?.in_month_of(now),
             answers: Vec::new(),
             standing: Standing::Unknown,
             has_merged: false,
