@@ -4,7 +4,7 @@ use crate::error::{Result, bad};
 use crate::hub::Hub;
 use crate::ids::UnitId;
 use crate::units::Unit;
-use protocol::{Answer, Order, Request};
+use protocol::{Answer, Order, OrderId, Request};
 use rusqlite::{Params, params};
 
 pub(crate) struct OrderState {
@@ -25,7 +25,7 @@ pub(crate) fn settings_in_force(orders: &[OrderState]) -> Option<&str> {
 impl Hub {
     pub fn order(&self, unit: UnitId, request: &Request) -> Result<()> {
         let sql = "INSERT INTO orders (id, unit_id, request) VALUES (?, ?, ?)";
-        self.execute(sql, params![store::random_id(), unit, serde_json::to_string(request)?])?;
+        self.execute(sql, params![OrderId::random().as_str(), unit, serde_json::to_string(request)?])?;
         Ok(())
     }
 
