@@ -139,7 +139,9 @@ def test_the_name_overrules_a_clock_that_fell_back(plain, case):
     assert case.sightings() == plain.sightings()
 
 
-@pytest.mark.parametrize("wrong", [["2015-01-01", "2015-01-14"], ["2026-06-20", "2026-07-03"], ["2027-09-16", "2027-09-29"]])
+@pytest.mark.parametrize(
+    "wrong", [["2015-01-01", "2015-01-14"], ["2026-06-20", "2026-07-03"], ["2027-09-16", "2027-09-29"]]
+)
 def test_photos_after_a_jump_are_held_back_until_they_are_mended(plain, known, wrong):
     for file in known.photos.iterdir():
         file.unlink()
