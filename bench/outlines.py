@@ -78,7 +78,7 @@ def italy(work: Path, options: list[str]) -> None:
     for day in ("2022-08-30", "2022-10-12"):
         for cast, gains in CASTS.items():
             pixels = np.asarray(cv2.imread(str(ITALY / f"full/full_{day}.jpg")))
-            cv2.imwrite(str(work / f"{cast}.png"), cv2.transform(pixels, np.diag(np.float32(gains))))
+            cv2.imwrite(str(work / f"{cast}.png"), cv2.transform(pixels, np.diag(np.array(gains, np.float32))))
         for cast, photo in detect(options, *(work / f"{cast}.png" for cast in CASTS)).items():
             blush = statistics.mean(one["blush"] for one in photo["fruit"] if one["blush"] is not None)
             print(f"blush on {day}, cast {cast}: {blush:.0%}")

@@ -96,7 +96,7 @@ def judged(
 
 
 def collect(network: Detector, photos: list[detector.Reduced], views: int, rng: Generator) -> Finds:
-    network.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last).eval()
     found = Finds([], [], [])
     for _ in range(0, views, detector.BATCH):
         seen = [view(any_of(photos, rng), rng) for _ in range(detector.BATCH)]

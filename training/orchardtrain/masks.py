@@ -101,7 +101,8 @@ def framing(frame: Array, rng: Generator) -> Array:
 
 def for_centres(warp: Array) -> Array:
     """OpenCV puts pixel centres, not corners, at whole numbers."""
-    return warp + np.array([0, 0, (warp[0, 0] - 1) / 2])
+    shifted: Array = warp + np.array([0, 0, (warp[0, 0] - 1) / 2])
+    return shifted
 
 
 def lit(pixels: Array, rng: Generator) -> Array:

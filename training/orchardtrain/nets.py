@@ -189,5 +189,5 @@ class MaskHead(Body):
 
 def unpacked(masks: Tensor) -> tuple[Tensor, Tensor]:
     """The whole mask at the crop's size, and the visible one at half of it."""
-    whole, visible = masks.split([WHOLE_SPLIT**2, VISIBLE_SPLIT**2], 1)
+    whole, visible = torch.split(masks, [WHOLE_SPLIT**2, VISIBLE_SPLIT**2], 1)
     return F.pixel_shuffle(whole, WHOLE_SPLIT)[:, 0], F.pixel_shuffle(visible, VISIBLE_SPLIT)[:, 0]
