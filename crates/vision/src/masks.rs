@@ -7,7 +7,7 @@ use crate::{Model, Photo, Result};
 use measure::{Fruit, Point, Rect, distance};
 
 /// The power of the second look's chance in a score. It shares much of its evidence with the detector.
-const VERDICT_WEIGHT: f32 = 0.5;
+const VERDICT_WEIGHT: f32 = 0.25;
 /// Balls are rarer among real fruit than in training, so one needs these log odds.
 const BALL_LOG_ODDS: f32 = 0.5;
 /// Two looks hold a radius steadier than one. The third is for a fruit that was cramped in the second.
