@@ -23,6 +23,9 @@ const RIPE_APPLE_MM: f32 = 78.0;
 const YOUNG_APPLE_MM_A_DAY: f32 = 0.75;
 /// Apples of twice or half that size then outweigh a hundred balls that agree.
 const IMPLAUSIBILITY: f32 = 2.5;
+/// Well-seen fruit hangs in front of the rest. People hang balls among the fruit, where the camera sees them, so
+/// they are taken to be this share of the way back from the well-seen fruit to the middle of all.
+const DEPTH_AMONG_FRUIT: f32 = 0.5;
 
 /// Each ball's log diameters in the view's pixels. A ball that was hung anew is another ball.
 pub(super) fn find(survey: &Survey, block: &Block, ball: Mm, bloom: Day) -> Vec<Vec<LogSize>> {
@@ -66,6 +69,14 @@ pub(super) fn find(survey: &Survey, block: &Block, ball: Mm, bloom: Day) -> Vec<
     // The most plausible ball may be at the edge of its kind, so the kind is taken about its middle.
     let middle = median(sized[like(best)].iter().map(|ball| ball.0)).unwrap_or(best);
     sized[like(middle)].iter().map(|ball| ball.1.clone()).collect()
+}
+
+/// How much larger a ball would look among the well-seen fruit, in log size.
+pub(super) fn setback(survey: &Survey) -> f32 {
+    let level = |track: &Track| survey.level(track);
+    let well_seen = median(survey.fruit().filter(|track| track.is_well_seen).filter_map(level));
+    let all = median(survey.fruit().filter_map(level));
+    well_seen.zip(all).map_or(0.0, |(well_seen, all)| DEPTH_AMONG_FRUIT * (well_seen - all).max(0.0))
 }
 
 fn measured(sizes: &[(Day, Size)]) -> Vec<LogSize> {

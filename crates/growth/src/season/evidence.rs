@@ -105,9 +105,10 @@ pub(super) fn gather(survey: &Survey, record: &Record, block: &Block, bloom: Day
 
     let mut balls = 0;
     if let Some(ball) = block.ball_mm {
+        let to_scale = balls::setback(survey) - ball.0.ln();
         for logs in balls::find(survey, block, ball, bloom) {
             balls += 1;
-            add(stretches.observe(&logs, |stretch| Source::BallPhotos { stretch }, |_, _| -ball.0.ln()));
+            add(stretches.observe(&logs, |stretch| Source::BallPhotos { stretch }, |_, _| to_scale));
         }
     }
     let by_lens = block.distance_m.and_then(|metres| scale_at(survey, Mm(1000.0 * metres)));
