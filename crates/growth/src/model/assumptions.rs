@@ -19,16 +19,16 @@ pub const COOL_AUTUMN: [(f64, f64); 6] =
     [(115.0, 1.0), (131.0, 0.82), (146.0, 0.63), (161.0, 0.54), (176.0, 0.5), (240.0, 0.25)];
 /// How much of that slowing an orchard has. A warm autumn has none, so the usual one is halfway.
 pub const USUAL_AUTUMN: f64 = 0.5;
-/// Puts the warm and the cool autumn near the ends of the 90% range.
-pub const AUTUMN_SPREAD: f64 = 0.35;
+/// That of a value that is as likely anywhere from none to all.
+pub const AUTUMN_SPREAD: f64 = 0.29;
 /// Cold comes by the calendar, not by the crop's age, unless bloom is more than this many days from the usual.
 pub const AUTUMN_KEEPS_ITS_DATE_DAYS: i32 = 25;
 /// An early variety slows as it ripens, before any cold. It is given Nagano's slowing, moved to start this many days
 /// before harvest: Nagano's Senshu, picked in late September, gains less from August on.
 pub const RIPENING_DAYS: i32 = 50;
-/// How much of that a variety has. Most gain steadily until they are picked.
-pub const USUAL_RIPENING: f64 = 0.3;
-pub const RIPENING_SPREAD: f64 = 0.5;
+/// How much of that a variety has. Some gain steadily until they are picked, and some all but stop.
+pub const USUAL_RIPENING: f64 = 0.5;
+pub const RIPENING_SPREAD: f64 = 0.8;
 /// Nagano's length over diameter, by diameter in mm. A young apple is taller than it is wide.
 pub const TALLNESS: [(f64, f64); 5] = [(23.0, 1.109), (35.2, 0.983), (47.2, 0.917), (57.0, 0.893), (66.4, 0.885)];
 /// An outline's radius goes as tallness to this power: a half, for a hanging fruit seen from the side.
@@ -41,7 +41,7 @@ pub const TALLNESS_POWER_SPREAD: f64 = 0.25;
 /// Days. Bloom lasts a week or more, and the weeks after it may be warm or cold.
 pub const STATED_BLOOM_SPREAD: f64 = 10.0;
 /// Days. Apple districts bloom from early April to late May.
-pub const ASSUMED_BLOOM_SPREAD: f64 = 18.0;
+pub const ASSUMED_BLOOM_SPREAD: f64 = 15.0;
 /// Log weight at the first evidence, beyond what age explains. Thinning and spring's warmth set the number of cells:
 /// on 1 June Nagano's fruit has been as large as 33 mm, for its normal 23.
 pub const EARLY_WEIGHT_SPREAD: f64 = 0.5;
@@ -50,14 +50,15 @@ pub const EARLY_WEIGHT_SPREAD: f64 = 0.5;
 
 /// The log of the daily gain has a value of its own this often.
 pub const WEEK: i32 = 7;
-/// About the normal curve. Over a season's last three months that makes a spread of an eighth in the gain.
-pub const WEATHER_SPREAD: f64 = 0.22;
-/// A dry or a cool spell fades in about this many days.
-pub const WEATHER_MEMORY_DAYS: f64 = 14.0;
+/// About the normal curve. Over a season's last three months that makes a spread of 8% in the gain, which is what
+/// made-up seasons need for their ranges to hold.
+pub const WEATHER_SPREAD: f64 = 0.2;
+/// A usual spell of weather fades in about this many days. A drought is a run of them.
+pub const WEATHER_MEMORY_DAYS: f64 = 7.0;
 /// A spell under way may last or may end, so this share of its depth is added to the spread of the weeks to come.
-pub const SPELL_MAY_LAST: f64 = 0.7;
+pub const SPELL_MAY_LAST: f64 = 1.0;
 /// The curve turns only once a week, but one hot day or one shower changes a week's growth by about this share.
-pub const WEEK_ROUGHNESS: f64 = 0.1;
+pub const WEEK_ROUGHNESS: f64 = 0.05;
 
 // A crop with no built-in curve: the same form, held so loosely that the evidence shapes it.
 
@@ -67,8 +68,8 @@ pub const UNKNOWN_CROP_VIGOUR_SPREAD: f64 = 3.0;
 pub const UNKNOWN_CROP_EARLY_WEIGHT_SPREAD: f64 = 1.0;
 /// A stone fruit's gain halves and then trebles.
 pub const UNKNOWN_CROP_WEATHER_SPREAD: f64 = 0.6;
-/// Once it has a last season, that year's weather is in its curve, so the spread is about that of two years' difference.
-pub const KNOWN_CROP_WEATHER_SPREAD: f64 = 0.35;
+/// Once it has a last season, that year's weather is in its curve, and its form is known only from that year.
+pub const KNOWN_CROP_WEATHER_SPREAD: f64 = 0.45;
 
 // Last season.
 
@@ -97,8 +98,8 @@ pub const SPURT_GROWTH: f64 = 1.0;
 pub const CALIPER_ERROR: f64 = 0.01;
 /// Millimetres, beside that: the jaws miss the widest part of a fruit that hangs among leaves.
 pub const CALIPER_ERROR_MM: f64 = 0.5;
-/// A reading this many standard errors from what all else predicts is a slip: chance gives 1 in 16,000.
-pub const SLIP_ERRORS: f64 = 4.0;
+/// A reading this many standard errors from what all else predicts is a slip: chance gives 1 in 150,000.
+pub const SLIP_ERRORS: f64 = 4.5;
 
 // The camera.
 
