@@ -17,7 +17,7 @@ pub mod verdict;
 
 pub use block::{BadBlock, Block, Crop, DIAMETER_MM, Units};
 pub use figure::Figure;
-pub use notes::{BadNote, Correction, Note, REMARK_CHARACTERS, Spot, Work, check_diameter, withdrawals};
+pub use notes::{BadNote, Correction, Note, NoteId, REMARK_CHARACTERS, Spot, Work, check_diameter, withdrawals};
 
 /// The class of a sighting that is a ball, hung for scale.
 pub const BALL_CLASS: &str = "ball";

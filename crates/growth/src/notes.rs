@@ -16,6 +16,27 @@ const READING_REACH_DAYS: i32 = 30;
 /// Room for a product and its dose.
 pub const REMARK_CHARACTERS: usize = 200;
 
+/// What a note is known by on every card and hub: 128 random bits, in hex.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct NoteId(String);
+
+impl NoteId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_well_formed(&self) -> bool {
+        self.0.parse::<Digest>().is_ok()
+    }
+}
+
+impl From<String> for NoteId {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
 /// A point in a stored photo. Notes name this and never a track, so they survive tracking again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spot {
@@ -77,7 +98,7 @@ pub enum Note {
     },
     /// The note with this id was a mistake. If that is itself a withdrawal, this undoes it.
     Withdrawn {
-        id: String,
+        id: NoteId,
     },
 }
 
@@ -225,14 +246,14 @@ pub fn check_diameter(diameter: Mm) -> Result<(), BadNote> {
 }
 
 /// Given all notes with their ids, in any order: each withdrawal that has not been undone, as its id and its target's.
-pub fn withdrawals<'a>(notes: impl IntoIterator<Item = (&'a str, &'a Note)>) -> Vec<(&'a str, &'a str)> {
+pub fn withdrawals<'a>(notes: impl IntoIterator<Item = (&'a NoteId, &'a Note)>) -> Vec<(&'a NoteId, &'a NoteId)> {
     let mut withdrawals = Vec::new();
     for (id, note) in notes {
         if let Note::Withdrawn { id: target } = note {
-            withdrawals.push((id, target.as_str()));
+            withdrawals.push((id, target));
         }
     }
-    let targets: HashSet<&str> = withdrawals.iter().map(|(_, target)| *target).collect();
+    let targets: HashSet<&NoteId> = withdrawals.iter().map(|(_, target)| *target).collect();
     withdrawals.retain(|(id, _)| !targets.contains(id));
     withdrawals
 }
@@ -263,11 +284,12 @@ mod tests {
 
     #[test]
     fn a_withdrawal_is_undone_by_withdrawing_it_whatever_the_order() {
-        let withdraw = |id: &str| Note::Withdrawn { id: id.into() };
+        let withdraw = |id: &str| Note::Withdrawn { id: id.to_owned().into() };
         let notes = [("undo", withdraw("first")), ("first", withdraw("reading")), ("again", withdraw("reading"))];
+        let notes = notes.map(|(id, note)| (NoteId::from(id.to_owned()), note));
         let is_withdrawn = |count| {
-            let standing = withdrawals(notes[..count].iter().map(|(id, note)| (*id, note)));
-            standing.iter().any(|(_, target)| *target == "reading")
+            let standing = withdrawals(notes[..count].iter().map(|(id, note)| (id, note)));
+            standing.iter().any(|(_, target)| target.as_str() == "reading")
         };
         assert!(!is_withdrawn(2));
         assert!(is_withdrawn(3));

@@ -4,7 +4,7 @@ use crate::error::{Result, bad};
 use crate::hub::Hub;
 use crate::ids::BlockId;
 use crate::units::Unit;
-use growth::Note;
+use growth::{Note, NoteId};
 use measure::Day;
 use rusqlite::params;
 use std::collections::HashSet;
@@ -12,7 +12,7 @@ use store::StoredNote;
 
 /// One entry, or one of the copies that an earlier hub made of it.
 struct Kept {
-    original: String,
+    original: NoteId,
     stored: StoredNote,
 }
 
@@ -25,7 +25,7 @@ impl Hub {
             let Note::Withdrawn { id } = &stored.note else { return Ok(()) };
             for copy in self.other_copies(block, id)? {
                 let withdrawal =
-                    StoredNote { id: store::random_id(), note: Note::Withdrawn { id: copy }, ..stored.clone() };
+                    StoredNote { id: store::random_id().into(), note: Note::Withdrawn { id: copy }, ..stored.clone() };
                 self.keep(block, &stored.id, &withdrawal)?;
             }
             Ok(())
@@ -33,8 +33,11 @@ impl Hub {
         self.units_in(block)?.iter().try_for_each(|unit| self.give_block_entries(unit))
     }
 
-    pub(crate) fn is_block_entry(&self, block: BlockId, id: &str) -> Result<bool> {
-        self.value("SELECT EXISTS (SELECT 1 FROM block_entries WHERE block_id = ? AND id = ?)", params![block, id])
+    pub(crate) fn is_block_entry(&self, block: BlockId, id: &NoteId) -> Result<bool> {
+        self.value(
+            "SELECT EXISTS (SELECT 1 FROM block_entries WHERE block_id = ? AND id = ?)",
+            params![block, id.as_str()],
+        )
     }
 
     /// Gives a unit those of its block's entries that it lacks.
@@ -43,9 +46,9 @@ impl Hub {
         if kept.is_empty() {
             return Ok(());
         }
-        let mut held: HashSet<String> = self.replica(unit)?.note_origins()?.into_iter().map(|it| it.id).collect();
+        let mut held: HashSet<NoteId> = self.replica(unit)?.note_origins()?.into_iter().map(|it| it.id).collect();
         let is_held = |one: &&Kept| held.contains(&one.stored.id);
-        let mut originals: HashSet<&str> = kept.iter().filter(is_held).map(|one| one.original.as_str()).collect();
+        let mut originals: HashSet<&NoteId> = kept.iter().filter(is_held).map(|one| &one.original).collect();
         let mut has_news = false;
         for one in &kept {
             if concerns(unit, &one.stored.note, &held) && originals.insert(&one.original) {
@@ -57,8 +60,8 @@ impl Hub {
         if has_news { self.summarise(unit) } else { Ok(()) }
     }
 
-    fn keep(&self, block: BlockId, original: &str, stored: &StoredNote) -> Result<()> {
-        let values = params![stored.id, block, original, serde_json::to_string(stored)?];
+    fn keep(&self, block: BlockId, original: &NoteId, stored: &StoredNote) -> Result<()> {
+        let values = params![stored.id.as_str(), block, original.as_str(), serde_json::to_string(stored)?];
         self.execute("INSERT OR IGNORE INTO block_entries VALUES (?, ?, ?, ?)", values)?;
         Ok(())
     }
@@ -68,20 +71,20 @@ impl Hub {
         let sql = "SELECT original, entry FROM block_entries WHERE block_id = ? ORDER BY rowid";
         let mut kept = Vec::new();
         for (original, json) in self.rows(sql, [block], |row| <(String, String)>::try_from(row))? {
-            kept.push(Kept { original, stored: serde_json::from_str(&json)? });
+            kept.push(Kept { original: original.into(), stored: serde_json::from_str(&json)? });
         }
         Ok(kept)
     }
 
-    fn other_copies(&self, block: BlockId, id: &str) -> Result<Vec<String>> {
+    fn other_copies(&self, block: BlockId, id: &NoteId) -> Result<Vec<NoteId>> {
         let sql = "SELECT id FROM block_entries WHERE block_id = ?1 AND id != ?2
                    AND original = (SELECT original FROM block_entries WHERE id = ?2)";
-        self.rows(sql, params![block, id], |row| row.get(0))
+        self.rows(sql, params![block, id.as_str()], |row| row.get::<_, String>(0).map(NoteId::from))
     }
 }
 
 /// Work from before a unit came or after it left would count against another tree's season on its card.
-fn concerns(unit: &Unit, note: &Note, held: &HashSet<String>) -> bool {
+fn concerns(unit: &Unit, note: &Note, held: &HashSet<NoteId>) -> bool {
     match (note, note.work()) {
         (Note::Withdrawn { id }, _) => held.contains(id),
         (_, Some((_, date))) => unit.days().contains(&Day::of(date)),
@@ -106,8 +109,8 @@ mod tests {
     }
 
     /// Returns the withdrawal's id.
-    fn withdraw(hub: &Hub, block: BlockId, id: &str) -> String {
-        let withdrawal = StoredNote::new(Note::Withdrawn { id: id.into() });
+    fn withdraw(hub: &Hub, block: BlockId, id: &NoteId) -> NoteId {
+        let withdrawal = StoredNote::new(Note::Withdrawn { id: id.clone() });
         hub.note_for_block(block, &withdrawal).unwrap();
         withdrawal.id
     }
@@ -141,8 +144,11 @@ mod tests {
         let copies = [THINNED, THINNED].map(StoredNote::new);
         for (copy, unit) in copies.iter().zip(1..) {
             let request = serde_json::json!({"note": {"id": copy.id, "noted_at": 0, "note": copy.note}}).to_string();
-            old.execute("INSERT INTO orders (id, unit_id, request) VALUES (?, ?, ?)", params![copy.id, unit, request])
-                .unwrap();
+            old.execute(
+                "INSERT INTO orders (id, unit_id, request) VALUES (?, ?, ?)",
+                params![copy.id.as_str(), unit, request],
+            )
+            .unwrap();
         }
 
         let hub = Hub::open(folder.path()).unwrap();

@@ -92,7 +92,7 @@ impl Hub {
 
         // Within a farm, readings go with their photos. Nothing that one farm entered goes to another.
         let same_farm = to.farm.id == unit.farm_id;
-        let own: HashSet<String> = window.notes.into_iter().collect();
+        let own: HashSet<_> = window.notes.into_iter().collect();
         let mut taken_along = HashSet::new();
         for origin in whole.note_origins()?.into_iter().filter(|origin| own.contains(&origin.id)) {
             let follows_photo = same_farm && origin.photo_day.is_some_and(|day| day >= Day::of(to.from));

@@ -4,7 +4,7 @@ use crate::error::{Result, bad};
 use crate::hub::{Hub, timestamp};
 use crate::ids::UnitId;
 use crate::units::Unit;
-use growth::Note;
+use growth::{Note, NoteId};
 use jiff::{Timestamp, tz::TimeZone};
 use measure::Day;
 use protocol::Request;
@@ -96,12 +96,12 @@ impl Hub {
     }
 
     /// The ids of a stay's entries. One that was made on the card itself goes by its photo, or else by when it was made.
-    fn notes_of(&self, unit: &Unit, whole: &Store, zone: &TimeZone) -> Result<Vec<String>> {
+    fn notes_of(&self, unit: &Unit, whole: &Store, zone: &TimeZone) -> Result<Vec<NoteId>> {
         // Read first: an entry is assigned before the replica shows it.
         let origins = whole.note_origins()?;
         let sql = "SELECT note_id, max(stay_id IS ?) FROM stay_notes WHERE device_id = ? GROUP BY note_id";
         let assigned = self.rows(sql, [unit.id, unit.device], |row| <(String, bool)>::try_from(row))?;
-        let mut is_own: HashMap<String, bool> = assigned.into_iter().collect();
+        let mut is_own: HashMap<NoteId, bool> = assigned.into_iter().map(|(id, is_own)| (id.into(), is_own)).collect();
         for origin in origins {
             let day = origin.photo_day.unwrap_or_else(|| day_of(timestamp(origin.noted_at), zone));
             let withdraws_own = origin.withdraws.and_then(|id| is_own.get(&id).copied());
@@ -110,8 +110,8 @@ impl Hub {
         Ok(is_own.into_iter().filter(|(_, own)| *own).map(|(id, _)| id).collect())
     }
 
-    pub(crate) fn assign_note(&self, device: UnitId, note: &str, stay: Option<UnitId>) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO stay_notes VALUES (?, ?, ?)", params![device, note, stay])?;
+    pub(crate) fn assign_note(&self, device: UnitId, note: &NoteId, stay: Option<UnitId>) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO stay_notes VALUES (?, ?, ?)", params![device, note.as_str(), stay])?;
         Ok(())
     }
 

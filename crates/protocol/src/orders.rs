@@ -30,7 +30,7 @@ pub enum Request {
 /// Something that a person entered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    pub id: String,
+    pub id: growth::NoteId,
     /// Unix seconds.
     pub noted_at: i64,
     pub by: Option<String>,

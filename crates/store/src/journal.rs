@@ -12,7 +12,7 @@ pub enum Subject {
     Photo(Digest),
     /// A photo's time or tracks.
     Links(Digest),
-    Note(String),
+    Note(growth::NoteId),
     /// By name.
     Picture(String),
     /// By key.
@@ -25,7 +25,7 @@ impl Subject {
         match self {
             Self::Photo(digest) => ("photo", digest.to_string()),
             Self::Links(digest) => ("links", digest.to_string()),
-            Self::Note(id) => ("note", id.to_string()),
+            Self::Note(id) => ("note", id.as_str().into()),
             Self::Picture(name) => ("picture", name.clone()),
             Self::State(key) => ("state", key.clone()),
         }
@@ -35,7 +35,7 @@ impl Subject {
         match kind {
             "photo" => key.parse().ok().map(Self::Photo),
             "links" => key.parse().ok().map(Self::Links),
-            "note" => key.parse().ok().map(Self::Note),
+            "note" => Some(Self::Note(key.into())),
             "picture" => Some(Self::Picture(key)),
             "state" => Some(Self::State(key)),
             _ => None,

@@ -126,7 +126,3 @@ impl Store {
 pub fn random_id() -> String {
     hex::encode(rand::random::<[u8; 16]>())
 }
-
-fn is_id(text: &str) -> bool {
-    text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}

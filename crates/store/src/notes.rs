@@ -2,7 +2,7 @@
 
 use crate::error::require;
 use crate::{Error, Result, Store};
-use growth::Note;
+use growth::{Note, NoteId};
 use measure::Day;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ const MAX_NAME_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredNote {
-    pub id: String,
+    pub id: NoteId,
     /// Unix seconds.
     pub noted_at: i64,
     /// Who entered it on the hub.
@@ -23,7 +23,7 @@ pub struct StoredNote {
 
 impl StoredNote {
     pub fn new(note: Note) -> Self {
-        Self { id: crate::random_id(), noted_at: jiff::Timestamp::now().as_second(), by: None, note }
+        Self { id: crate::random_id().into(), noted_at: jiff::Timestamp::now().as_second(), by: None, note }
     }
 
     pub fn by(self, name: &str) -> Self {
@@ -63,12 +63,12 @@ impl Store {
     /// Adding the same note again changes nothing. A move takes effect at the next `catch_up`.
     pub fn add_note(&self, stored: &StoredNote) -> Result<()> {
         stored.note.check()?;
-        require!(crate::is_id(&stored.id), "a note's id is malformed");
+        require!(stored.id.is_well_formed(), "a note's id is malformed");
         require!(stored.by.as_ref().is_none_or(|name| name.len() <= MAX_NAME_BYTES), "a person's name is too long");
         self.atomically(|| {
             let sql = "INSERT OR IGNORE INTO notes (id, noted_at, note, entered_by) VALUES (?, ?, ?, ?)";
             let json = serde_json::to_string(&stored.note)?;
-            if self.execute(sql, params![stored.id, stored.noted_at, json, stored.by])? == 0 {
+            if self.execute(sql, params![stored.id.as_str(), stored.noted_at, json, stored.by])? == 0 {
                 return Ok(());
             }
             if let Note::Moved { date } = self.subject_of(&stored.note)? {
@@ -89,8 +89,8 @@ impl Store {
         target_of(withdrawn)
     }
 
-    pub(crate) fn note(&self, id: &str) -> Result<Option<StoredNote>> {
-        Ok(self.notes_where("id = ?", [id])?.pop())
+    pub(crate) fn note(&self, id: &NoteId) -> Result<Option<StoredNote>> {
+        Ok(self.notes_where("id = ?", [id.as_str()])?.pop())
     }
 
     /// The notes that stand, oldest first.
@@ -102,10 +102,10 @@ impl Store {
     /// Everything that was entered, withdrawn or not, oldest first.
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let notes = self.notes_where("1 ORDER BY noted_at, rowid", [])?;
-        let by_id: HashMap<&str, &StoredNote> = notes.iter().map(|stored| (stored.id.as_str(), stored)).collect();
-        let mut against: HashMap<String, Vec<StoredNote>> = HashMap::new();
-        for (id, target) in growth::withdrawals(notes.iter().map(|stored| (stored.id.as_str(), &stored.note))) {
-            against.entry(target.to_owned()).or_default().push(by_id[id].clone());
+        let by_id: HashMap<&NoteId, &StoredNote> = notes.iter().map(|stored| (&stored.id, stored)).collect();
+        let mut against: HashMap<NoteId, Vec<StoredNote>> = HashMap::new();
+        for (id, target) in growth::withdrawals(notes.iter().map(|stored| (&stored.id, &stored.note))) {
+            against.entry(target.clone()).or_default().push(by_id[id].clone());
         }
         let entered = notes.into_iter().filter(|stored| !matches!(stored.note, Note::Withdrawn { .. }));
         Ok(entered
@@ -117,7 +117,9 @@ impl Store {
         let sql = format!("SELECT id, noted_at, entered_by, note FROM notes WHERE {condition}");
         let rows = self.rows(&sql, parameters, |row| <(String, i64, Option<String>, String)>::try_from(row))?;
         rows.into_iter()
-            .map(|(id, noted_at, by, json)| Ok(StoredNote { id, noted_at, by, note: serde_json::from_str(&json)? }))
+            .map(|(id, noted_at, by, json)| {
+                Ok(StoredNote { id: id.into(), noted_at, by, note: serde_json::from_str(&json)? })
+            })
             .collect()
     }
 }

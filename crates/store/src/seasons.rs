@@ -79,7 +79,7 @@ impl Store {
             Some(Place { fruit: photo.fruit_at(spot.point), view: links.view })
         };
         let mut record = Record::default();
-        notes.iter().for_each(|stored| record.enter(&stored.id, &stored.note, find));
+        notes.iter().for_each(|stored| record.enter(stored.id.as_str(), &stored.note, find));
         Ok(record)
     }
 }

@@ -64,7 +64,7 @@ impl Store {
                     self.delete_photo(digest)?;
                     days.insert(photo.time.day());
                 } else if let Subject::Note(id) = fact {
-                    self.execute("DELETE FROM notes WHERE id = ?", [id])?;
+                    self.execute("DELETE FROM notes WHERE id = ?", [id.as_str()])?;
                 }
                 self.unlog(fact.clone())?;
             }

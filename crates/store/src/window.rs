@@ -3,15 +3,14 @@
 //! Temporary views take the tables' names, so every query is narrowed without knowing it.
 
 use crate::{Checkup, Health, Profile, Result, Store};
-use growth::Note;
+use growth::{Note, NoteId};
 use measure::Day;
 use std::ops::Range;
 
 /// What stays in sight.
 pub struct Window {
     pub days: Range<Day>,
-    /// The ids of notes.
-    pub notes: Vec<String>,
+    pub notes: Vec<NoteId>,
     pub profile: Profile,
     pub health: Option<Health>,
     pub checkup: Option<Checkup>,
@@ -19,12 +18,11 @@ pub struct Window {
 
 /// What decides which window a note belongs in.
 pub struct NoteOrigin {
-    pub id: String,
+    pub id: NoteId,
     pub noted_at: i64,
     /// The day of the photo that it points at.
     pub photo_day: Option<Day>,
-    /// The id of the note that it withdraws.
-    pub withdraws: Option<String>,
+    pub withdraws: Option<NoteId>,
 }
 
 impl Store {
@@ -54,7 +52,7 @@ impl Store {
         self.hide_other_tables()?;
         self.db.flush_prepared_statement_cache();
         for id in &window.notes {
-            self.execute("INSERT OR IGNORE INTO notes_in_sight VALUES (?)", [id])?;
+            self.execute("INSERT OR IGNORE INTO notes_in_sight VALUES (?)", [id.as_str()])?;
         }
         self.show_state("profile", Some(&window.profile))?;
         self.show_state("health", window.health.as_ref())?;
@@ -92,7 +90,7 @@ impl Store {
                 Note::Withdrawn { id } => Some(id),
                 _ => None,
             };
-            origins.push(NoteOrigin { id, noted_at, photo_day, withdraws });
+            origins.push(NoteOrigin { id: id.into(), noted_at, photo_day, withdraws });
         }
         Ok(origins)
     }

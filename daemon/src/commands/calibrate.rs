@@ -199,11 +199,12 @@ fn clear_season(store: &Store, photo: &Photo) -> store::Result<()> {
 fn print_outcome(store: &Store, day: Day, readings: &Readings) -> Result<()> {
     let report = Report::new(store, day.date(), None, "")?;
     let standing = FruitNotes::new(store).readings()?;
-    let line_of_entry =
-        |(fruit_and_day, (_, line)): (_, &(Note, Option<u64>))| Some((&standing.get(fruit_and_day)?.id, (*line)?));
+    let line_of_entry = |(fruit_and_day, (_, line)): (_, &(Note, Option<u64>))| {
+        Some((standing.get(fruit_and_day)?.id.as_str(), (*line)?))
+    };
     let lines: HashMap<_, _> = readings.iter().filter_map(line_of_entry).collect();
     for reading in &report.set_aside {
-        let line = lines.get(&reading.entry).map(|line| format!("line {line}: ")).unwrap_or_default();
+        let line = lines.get(reading.entry.as_str()).map(|line| format!("line {line}: ")).unwrap_or_default();
         tracing::warn!("{line}{}", report.query(reading));
     }
     match report.summary.diameter.zip(report.diameter_doubt) {

@@ -103,7 +103,11 @@ fn list(store: &Store) -> Result<()> {
     for entry in store.entries()? {
         let by = entry.stored.by.as_ref().map(|name| format!(", by {name}")).unwrap_or_default();
         let withdrawn = if entry.withdrawals.is_empty() { "" } else { " (withdrawn)" };
-        println!("{:.SHORT_ID$}  {}{by}{withdrawn}", entry.stored.id, describe(&mut notes, &entry.stored.note)?);
+        println!(
+            "{:.SHORT_ID$}  {}{by}{withdrawn}",
+            entry.stored.id.as_str(),
+            describe(&mut notes, &entry.stored.note)?
+        );
     }
     Ok(())
 }
@@ -111,7 +115,7 @@ fn list(store: &Store) -> Result<()> {
 fn withdraw_or_undo(store: &Store, args: &Args) -> Result<()> {
     let id = args.id.as_deref().unwrap_or_default().to_lowercase();
     let mut entries = store.entries()?;
-    entries.retain(|entry| id.len() >= SHORT_ID && entry.stored.id.starts_with(&id));
+    entries.retain(|entry| id.len() >= SHORT_ID && entry.stored.id.as_str().starts_with(&id));
     let [entry] = &entries[..] else { bail!("no one entry has the id {id:?}; `note list` prints them") };
     let (notes, outcome) =
         if args.what == What::Undo { (entry.undoing()?, "Restored") } else { (vec![entry.withdrawal()?], "Withdrawn") };

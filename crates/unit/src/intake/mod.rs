@@ -299,7 +299,7 @@ impl<'a> Intake<'a> {
                 *mm_per_px /= scale;
             }
             self.store.add_note(&StoredNote::new(Note::Withdrawn { id: stored.id.clone() }))?;
-            self.store.add_note(&StoredNote { id: store::random_id(), note, ..stored })?;
+            self.store.add_note(&StoredNote { id: store::random_id().into(), note, ..stored })?;
         }
         Ok(())
     }

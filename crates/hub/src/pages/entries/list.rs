@@ -38,13 +38,13 @@ pub(super) fn card(store: &Store, ruler: Ruler, query: &Fields) -> Result<Markup
 /// For the top of the page, just after a withdrawal.
 pub(super) fn undo_offer(store: &Store, query: &Fields) -> Result<Markup> {
     let id = query.text("withdrawn");
-    let is_that = |entry: &Entry| entry.stored.id == id && !entry.withdrawals.is_empty();
+    let is_that = |entry: &Entry| entry.stored.id.as_str() == id && !entry.withdrawals.is_empty();
     let is_offered = !id.is_empty() && store.entries()?.iter().any(is_that);
     Ok(html! { @if is_offered { (row_action("undo", "Undo that withdrawal", id)) } })
 }
 
 fn row(entry: &Entry, what: &str, is_replaced: bool, zone: &TimeZone) -> Markup {
-    let id = &entry.stored.id;
+    let id = entry.stored.id.as_str();
     html! {
         li {
             div {

@@ -20,7 +20,7 @@ use axum::Form;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use desk::Desk;
-use growth::Note;
+use growth::{Note, NoteId};
 use maud::{PreEscaped, html};
 use report::{Report, describe_entry};
 use store::{Entry, FruitNotes, StoredNote};
@@ -95,7 +95,7 @@ impl Desk<'_> {
         let after = self.record(&saved)?;
 
         let mut next = Vec::new();
-        let is_set_aside = after.set_aside.iter().any(|reading| reading.entry == id);
+        let is_set_aside = after.set_aside.iter().any(|reading| reading.entry == id.as_str());
         if let Some(number) = named.fruit {
             next.push((if is_reading && !is_set_aside { "after" } else { "fruit" }, number.to_string()));
             next.push(("on", fields.text("date").to_owned()));
@@ -115,7 +115,7 @@ impl Desk<'_> {
             return Ok(ask_first(self.user, fields, "Withdraw this entry?", &consequence, "Withdraw"));
         }
         self.enter(withdrawal)?;
-        self.conclude(format!("Withdrawn: {what}."), &[("withdrawn", entry.stored.id)])
+        self.conclude(format!("Withdrawn: {what}."), &[("withdrawn", entry.stored.id.as_str().into())])
     }
 
     fn undo(&self, fields: &Fields) -> Result<Response> {
@@ -128,7 +128,7 @@ impl Desk<'_> {
 
     fn entry(&self, fields: &Fields) -> Result<Entry> {
         let mut entries = self.store.entries()?.into_iter();
-        entries.find(|entry| entry.stored.id == fields.text("id")).ok_or(Error::NotFound)
+        entries.find(|entry| entry.stored.id.as_str() == fields.text("id")).ok_or(Error::NotFound)
     }
 
     fn describe(&self, note: &Note) -> Result<String> {
@@ -136,7 +136,7 @@ impl Desk<'_> {
     }
 
     /// Adds the note to this unit or to its whole block, and returns its id.
-    fn enter(&self, note: Note) -> Result<String> {
+    fn enter(&self, note: Note) -> Result<NoteId> {
         let block = self.unit.block_id;
         let is_for_block = match &note {
             Note::Withdrawn { id } => self.hub.is_block_entry(block, id)?,
