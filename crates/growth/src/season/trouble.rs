@@ -3,7 +3,7 @@
 use crate::model::{Model, WEEK};
 use crate::stats::Z90;
 use crate::track::Flaw;
-use measure::Day;
+use measure::{Day, Px};
 use serde::{Deserialize, Serialize};
 
 /// Figures this many days old are no longer today's.
@@ -16,6 +16,9 @@ const SLOWED: f32 = 0.65;
 const SURELY_SLOWED: f32 = 0.85;
 /// What it was is judged from this many weeks before.
 const WEEKS_BEFORE: std::ops::RangeInclusive<usize> = 2..=4;
+/// Fruit under this share of today's diameter, a quarter of its weight, is no yardstick for today's growth:
+/// fruitlets are outlined too small, so their first weeks seem to promise more than any tree gives.
+const COMPARABLE_SIZE: f32 = 0.65;
 /// Night makes a photo or two dark on either side of midnight.
 const NIGHT_PHOTOS: usize = 2;
 
@@ -32,6 +35,12 @@ pub struct Drop {
     pub fallen: usize,
     /// How many hung before they did.
     pub of: usize,
+}
+
+/// From the tree's mean size by day.
+pub(super) fn first_comparable_day(mut sizes: impl DoubleEndedIterator<Item = (Day, Px)>) -> Option<Day> {
+    let (today, size_today) = sizes.next_back()?;
+    Some(sizes.find(|&(_, size)| size >= size_today * COMPARABLE_SIZE).map_or(today, |(day, _)| day))
 }
 
 /// The last week, and every week since some day, is held against the weeks before that day. So a slowdown is warned of

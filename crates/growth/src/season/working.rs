@@ -177,7 +177,8 @@ fn fit(season: &mut Season, survey: &Survey, record: &Record, counted: &[usize],
 
     season.balls = gathered.balls;
     season.days = tree_days(&model, survey, counted, is_calibrated);
-    season.slowing = trouble::slowing(&model, timing.first, timing.today);
+    let comparable_from = trouble::first_comparable_day(season.days.iter().map(|tree| (tree.day, tree.px)));
+    season.slowing = trouble::slowing(&model, comparable_from.unwrap_or(timing.first), timing.today);
     for (index, track) in survey.tracks.iter().enumerate().filter(|(_, track)| track.fate.counts()) {
         season.fruit[index].px = model.pixels([(index, !track.readings.is_empty())].into_iter(), track.last_seen());
     }
