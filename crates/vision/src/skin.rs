@@ -11,7 +11,7 @@ const USABLE_LEVELS: std::ops::Range<u8> = 20..250;
 /// Added to each level, so that noise in the dark has little hue.
 const LEVEL_FLOOR: f32 = 4.0;
 /// Skin is red when its redness is this far above the foliage's. Yellow skin is about 0.15 above.
-const RED_ABOVE_FOLIAGE: f32 = 0.25;
+const RED_ABOVE_FOLIAGE: f32 = 0.22;
 /// Beside very green foliage yellow would pass for red, so red skin always has this much more red than green.
 const LEAST_RED: f32 = 0.08;
 /// Skin turns from not red to red over this much redness, so that noise cannot flip a whole cheek.
