@@ -42,9 +42,16 @@ pub(crate) fn end_of_data(jpeg: &[u8]) -> Option<usize> {
     }
 }
 
+/// How a JPEG was decoded. A strict decoder has already shown that no block is missing.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Decoded {
+    Strictly,
+    Leniently,
+}
+
 /// The part that cannot be trusted, once the picture is turned. `pixels` are the JPEG's as stored.
-pub(crate) fn broken_part(jpeg: &[u8], pixels: &RgbImage, orientation: Orientation) -> Option<Rect> {
-    let seam = first_seam(pixels, SUSPECT_RATIO).filter(|_| !is_sound(jpeg))?;
+pub(crate) fn broken_part(jpeg: &[u8], pixels: &RgbImage, orientation: Orientation, decoded: Decoded) -> Option<Rect> {
+    let seam = first_seam(pixels, SUSPECT_RATIO).filter(|_| !is_sound(jpeg, decoded))?;
     let sound = first_seam(pixels, FAINT_RATIO).unwrap_or(seam).saturating_sub(MARGIN_ROWS) as f32;
     let across = pixels.width() as f32;
     let down = pixels.height() as f32;
@@ -75,12 +82,12 @@ fn is_seam(pixels: &RgbImage, row: u32, stretch: u32, ratio: f32) -> bool {
 }
 
 /// Whether the data holds all of its blocks, and no more.
-fn is_sound(jpeg: &[u8]) -> bool {
+fn is_sound(jpeg: &[u8], decoded: Decoded) -> bool {
     let Some(end) = end_of_data(jpeg) else { return false };
     let padding = jpeg[..end].iter().rev().take_while(|&&byte| byte == 0x00 || byte == 0xff).count();
     let shortened = [&jpeg[..(end - padding).saturating_sub(SPARE_BYTES)], &END_MARKER].concat();
-    let (has_all, has_spare) = rayon::join(|| decodes_strictly(jpeg), || decodes_strictly(&shortened));
-    has_all && !has_spare
+    let has_all = decoded == Decoded::Strictly || decodes_strictly(jpeg);
+    has_all && !decodes_strictly(&shortened)
 }
 
 fn decodes_strictly(jpeg: &[u8]) -> bool {

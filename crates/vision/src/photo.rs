@@ -1,4 +1,5 @@
-use crate::{Error, Exif, Nir, PhotoError, Result, damage};
+use crate::damage::{self, Decoded};
+use crate::{Error, Exif, Nir, PhotoError, Result};
 use image::metadata::Orientation;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 use measure::Rect;
@@ -71,15 +72,14 @@ impl Photo {
         let orientation = Exif::read(bytes).orientation;
         let is_plain = is_jpeg && decoder.color_type() == ColorType::Rgb8 && orientation == Orientation::NoTransforms;
         if is_plain
-            && rayon::current_num_threads() > 1
             && rows < height
             && let Some(photo) = read_in_two(bytes, RgbImage::new(width, height).into(), rows, on_top)
         {
-            let broken = damage::broken_part(bytes, &photo.pixels, orientation);
+            let broken = damage::broken_part(bytes, &photo.pixels, orientation, Decoded::Strictly);
             return Ok(Self { broken, ..photo });
         }
         let stored = DynamicImage::from_decoder(decoder)?.into_rgb8();
-        let broken = if is_jpeg { damage::broken_part(bytes, &stored, orientation) } else { None };
+        let broken = if is_jpeg { damage::broken_part(bytes, &stored, orientation, Decoded::Leniently) } else { None };
         let mut image = DynamicImage::from(stored);
         image.apply_orientation(orientation);
         Ok(Self { broken, ..image.into_rgb8().into() })
@@ -90,9 +90,10 @@ impl Photo {
     }
 }
 
-/// None for a JPEG that cannot be read row by row.
+/// None for a JPEG that cannot be read row by row, or whose data breaks the format.
 fn read_in_two(bytes: &[u8], mut photo: Photo, rows: u32, on_top: impl FnOnce(&Photo)) -> Option<Photo> {
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), DecoderOptions::default());
+    let mut decoder =
+        JpegDecoder::new_with_options(ZCursor::new(bytes), DecoderOptions::default().set_strict_mode(true));
     let mut session = decoder.scanline_output();
     let pitch = 3 * photo.pixels.width() as usize;
     let mut fill = |mut part: &mut [u8]| {
@@ -106,7 +107,12 @@ fn read_in_two(bytes: &[u8], mut photo: Photo, rows: u32, on_top: impl FnOnce(&P
     };
     let (top, rest) = photo.pixels.split_at_mut(rows as usize * pitch);
     // Decoding cannot be shared between threads, but the kernel's work of handing over fresh pages can.
-    let (filled, ()) = rayon::join(|| fill(top), || rest.par_chunks_mut(PAGE_BYTES).for_each(|page| page[0] = 1));
+    let claim_pages = || {
+        if rayon::current_num_threads() > 1 {
+            rest.par_chunks_mut(PAGE_BYTES).for_each(|page| page[0] = 1);
+        }
+    };
+    let (filled, ()) = rayon::join(|| fill(top), claim_pages);
     filled?;
     on_top(&photo);
     let (_, rest) = photo.pixels.split_at_mut(rows as usize * pitch);
