@@ -49,10 +49,10 @@ impl Entry {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum MeantFor {
-    AnEarlierYear,
-    ThisYear,
-    ALaterYear,
+enum YearMeant {
+    Earlier,
+    This,
+    Later,
 }
 
 /// One crop's year.
@@ -66,28 +66,28 @@ struct CropYear {
 
 impl CropYear {
     /// None without dates.
-    fn by_dates(&self, bloom: Option<Date>, harvest: Option<Date>) -> Option<MeantFor> {
+    fn by_dates(&self, bloom: Option<Date>, harvest: Option<Date>) -> Option<YearMeant> {
         let by_harvest = harvest.map(|date| meant_for(Day::of(date), self.harvest_from..self.harvest_from + YEAR));
         by_harvest.or(bloom.map(|date| meant_for(Day::of(date), self.bloom_from..self.bloom_from + YEAR)))
     }
 
-    fn of_entry(&self, entry: &Entry) -> MeantFor {
+    fn of_entry(&self, entry: &Entry) -> YearMeant {
         let by_day = meant_for(entry.made, self.planning.clone());
         match self.by_dates(entry.bloom, entry.harvest) {
             // Old dates that are entered in a later year must not rewrite the years between.
-            Some(MeantFor::AnEarlierYear) if by_day == MeantFor::ALaterYear => by_day,
+            Some(YearMeant::Earlier) if by_day == YearMeant::Later => by_day,
             by_dates => by_dates.unwrap_or(by_day),
         }
     }
 }
 
-fn meant_for(day: Day, this_year: Range<Day>) -> MeantFor {
+fn meant_for(day: Day, this_year: Range<Day>) -> YearMeant {
     if day < this_year.start {
-        MeantFor::AnEarlierYear
+        YearMeant::Earlier
     } else if day < this_year.end {
-        MeantFor::ThisYear
+        YearMeant::This
     } else {
-        MeantFor::ALaterYear
+        YearMeant::Later
     }
 }
 
@@ -124,8 +124,7 @@ impl Calendar {
             planning: opened..closed,
         };
         let settings = &self.settings;
-        let entries: Vec<&Entry> =
-            self.plans.iter().filter(|entry| year.of_entry(entry) != MeantFor::ALaterYear).collect();
+        let entries: Vec<&Entry> = self.plans.iter().filter(|entry| year.of_entry(entry) != YearMeant::Later).collect();
 
         let date_in_force = |setting: Option<Date>, entered: fn(&Entry) -> Option<Date>, from: Day| {
             let given = [setting].into_iter().chain(entries.iter().map(|entry| entered(entry)));
@@ -137,8 +136,8 @@ impl Calendar {
 
         // Settings without dates hold for any year, but give way to every plan.
         let settings_year = year.by_dates(settings.bloom, settings.harvest);
-        let set_target = (settings.target_mm, settings_year != Some(MeantFor::ThisYear));
-        let targets = entries.iter().map(|entry| (entry.target_mm, year.of_entry(entry) != MeantFor::ThisYear));
+        let set_target = (settings.target_mm, settings_year != Some(YearMeant::This));
+        let targets = entries.iter().map(|entry| (entry.target_mm, year.of_entry(entry) != YearMeant::This));
         let is_standing = settings_year.is_none() && entries.iter().all(|entry| entry.target_mm.is_none());
         let (target_mm, is_other_years) = in_force([set_target].into_iter().chain(targets));
 

@@ -169,11 +169,14 @@ fn from_default(datings: &[Dating], stored: &[DateTime]) -> Vec<usize> {
     wrong.concat().into_iter().filter_map(|(_, index)| index).collect()
 }
 
+/// A file's folder, the camera's counter in its name, and its index.
+type Numbered<'a> = (&'a str, u64, usize);
+
 /// Runs of files that one camera numbered one after the other.
 fn numbered_series(files: &[Clues], datings: &[Dating], is_unconfirmed: &[bool]) -> Vec<Vec<usize>> {
     static COUNTED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^([^0-9]*)([0-9]{1,9})\.[^.]+$").expect("a valid pattern"));
-    let mut by_camera: BTreeMap<(&str, String), Vec<(&str, u64, usize)>> = BTreeMap::new();
+    let mut by_camera: BTreeMap<(&str, String), Vec<Numbered>> = BTreeMap::new();
     for (index, file) in files.iter().enumerate() {
         let (folder, name) = folder_and_file(file.name);
         let (above, own_folder) = folder_and_file(folder);
