@@ -12,6 +12,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+
 from accuracy import DATA, ITALY, middle, read, run
 
 # A fruit is clear above these.

@@ -53,8 +53,8 @@ cross)
     ;;
 bench)
     packages time
-    # Without its dependencies, which would replace OpenCV with a build that needs a display.
-    .venv/bin/uv pip install -q --python .venv/bin/python --no-deps ultralytics
-    .venv/bin/uv pip install -q --python .venv/bin/python matplotlib onnxruntime psutil pyyaml requests scipy
+    # Without their dependencies, which would replace OpenCV with a build that needs a display.
+    .venv/bin/uv pip install -q --python .venv/bin/python --no-deps ncnn pnnx ultralytics
+    .venv/bin/uv pip install -q --python .venv/bin/python matplotlib onnxruntime openvino psutil pyyaml requests scipy
     ;;
 esac
