@@ -89,12 +89,17 @@ pub(super) struct Yardstick {
 
 impl Yardstick {
     /// Sharpness changes with the picture's size, so photos of another size are no measure of this one.
-    fn applies_to(&self, photo: &Observation) -> bool {
-        Px(photo.frame.long_side()) == self.long_side && Days::between(self.last_good, photo.taken) < flaw::PATIENCE
+    fn has_size_of(&self, photo: &Observation) -> bool {
+        Px(photo.frame.long_side()) == self.long_side
     }
 
     pub fn judge(&self, photo: &Observation) -> Option<Flaw> {
-        if !self.applies_to(photo) || self.qualities.len() < flaw::LEAST_USUAL_PHOTOS {
+        let is_recent = Days::between(self.last_good, photo.taken) < flaw::PATIENCE;
+        self.departure(photo).filter(|_| is_recent && self.has_size_of(photo))
+    }
+
+    fn departure(&self, photo: &Observation) -> Option<Flaw> {
+        if self.qualities.len() < flaw::LEAST_USUAL_PHOTOS {
             return None;
         }
         let usual = |part: fn(&Quality) -> f32| median(self.qualities.iter().map(part));
@@ -108,7 +113,8 @@ impl Yardstick {
     }
 
     pub fn learn(&mut self, good: &Observation) {
-        if !self.applies_to(good) {
+        // A gap in the photos is no reason to forget how they look; a new look after it is.
+        if !self.has_size_of(good) || self.departure(good).is_some() {
             self.qualities.clear();
         }
         self.qualities.push_front(good.quality);
