@@ -118,8 +118,10 @@ def test_calibrating_by_distance_reads_the_lens_from_exif(data, photo, tmp_path)
     )
     orchardcam("replay", tmp_path / "one", "--data", tmp_path / "lens", "--fruit-px", 50)
     orchardcam("calibrate", "--data", tmp_path / "lens", "--distance", 2.4)
-    row = rows(export(tmp_path / "lens"))[0]
-    assert float(row["diameter_mm"]) == pytest.approx(2 * float(row["radius_px"]) * 2400 / 1500, abs=0.02)
+    # The distance is the tree's. Each fruit may hang a little nearer or farther.
+    sized = [row for row in rows(export(tmp_path / "lens")) if row["diameter_mm"]]
+    scales = [float(row["diameter_mm"]) / (2 * float(row["radius_px"])) for row in sized]
+    assert statistics.median(scales) == pytest.approx(2400 / 1500, rel=0.01)
 
 
 def test_a_bad_row_stores_no_reading(data, photo, tmp_path):
