@@ -72,13 +72,20 @@ def test_the_dry_block_comes_first_and_forecasts_hold_the_drawn_fruit(demo, farm
         trees = [row for row in truth if row["block"] == block["name"]]
         today, harvest = (sum(float(row[key]) for row in trees) / len(trees) for key in ("diameter_mm", "harvest_mm"))
         assert block["diameter"] == pytest.approx(today, rel=0.03)
-        # The drawn drought lasts until harvest, whereas a forecast expects the water to come back.
         if block is not blocks[0]:
             assert block["forecast"]["diameter_mm"] == pytest.approx(harvest, rel=0.03)
             assert block["forecast"]["low_mm"] < harvest < block["forecast"]["high_mm"]
         # The list comes from stored summaries, and the report from the units' own data.
         whole = block_report(grower, farm, f"/blocks/{block['id']}")
         assert {key: whole[key] for key in block} == block
+
+
+@pytest.mark.xfail(strict=True, reason="the drawn drought lasts until harvest, and the forecast expects it to ease")
+def test_the_dry_blocks_range_holds_the_drawn_fruit(demo, farm, grower):
+    truth = rows((demo / "simulated/truth.csv").read_text())
+    trees = [float(row["harvest_mm"]) for row in truth if row["block"] == "Gravel bank"]
+    forecast = block_report(grower, farm, DRY)["forecast"]
+    assert forecast["low_mm"] < sum(trees) / len(trees) < forecast["high_mm"]
 
 
 @pytest.mark.parametrize("width", [390, 1280])
