@@ -1,5 +1,6 @@
 """Folders of photos as people keep them. Each must give what the plain folder does, or name what it leaves out."""
 
+import math
 import shutil
 import struct
 from datetime import date, timedelta
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from harness import detect, export, orchardcam, report, rows, write_readings
+from harness import detect, export, middle, orchardcam, report, rows, write_readings
 
 DAYS = ["2026-07-13", "2026-07-26", "2026-08-08", "2026-09-03", "2026-09-16", "2026-09-29"]
 MEASURED = 2
@@ -122,11 +123,20 @@ def test_an_original_that_comes_later_takes_over_its_copys_readings(plain, case)
     (case.photos / counted(MEASURED)).unlink()
     case.put("mail.jpg", jpeg(reduced(case.pixels[MEASURED], 0.6), DAYS[MEASURED]))
     case.replay()
+    # The small copy does not show every fruit.
+    shown = [row for row in rows(export(case.data)) if row["image"] == "mail.jpg"]
+    circles = [([float(row[axis]) / 0.6 for axis in "xy"], float(row["radius_px"]) / 0.6) for row in shown]
+    case.truth = [row for row in case.truth if any(math.dist(middle(row), at) < radius for at, radius in circles)]
+    assert len(case.truth) >= 8
     case.calibrate("mail.jpg", share=0.6)
     case.put_all()
     assert "mail.jpg" in case.replay().stderr
     assert case.replay().stdout.startswith("0 added")
-    assert export(case.data) == export(plain.data)
+    expected = shutil.copytree(plain.data, case.data.with_name("expected"))
+    orchardcam("calibrate", "--data", expected, "--clear")
+    readings = write_readings([row | {"image": counted(MEASURED)} for row in case.truth], expected / "readings.csv")
+    orchardcam("calibrate", "--data", expected, "--readings", readings)
+    assert export(case.data) == export(expected)
 
 
 def test_the_name_overrules_a_clock_that_fell_back(plain, case):

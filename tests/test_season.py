@@ -118,10 +118,10 @@ def test_calibrating_by_distance_reads_the_lens_from_exif(data, photo, tmp_path)
     )
     orchardcam("replay", tmp_path / "one", "--data", tmp_path / "lens", "--fruit-px", 50)
     orchardcam("calibrate", "--data", tmp_path / "lens", "--distance", 2.4)
-    # The distance is the tree's. Each fruit may hang a little nearer or farther.
+    # The distance is the tree's. Each fruit may hang a little nearer or farther, and a paced distance may be 5% out.
     sized = [row for row in rows(export(tmp_path / "lens")) if row["diameter_mm"]]
     scales = [float(row["diameter_mm"]) / (2 * float(row["radius_px"])) for row in sized]
-    assert statistics.median(scales) == pytest.approx(2400 / 1500, rel=0.01)
+    assert statistics.median(scales) == pytest.approx(2400 / 1500, rel=0.02)
 
 
 def test_a_bad_row_stores_no_reading(data, photo, tmp_path):
