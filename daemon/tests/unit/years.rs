@@ -58,6 +58,13 @@ fn measure_every_fruit(store: &Store, on: Date) {
     }
 }
 
+/// Shows only the first photo that differs.
+#[track_caller]
+fn assert_same(found: &[Photo], expected: &[Photo]) {
+    assert_eq!(found.iter().zip(expected).find(|(found, expected)| found != expected), None);
+    assert_eq!(found.len(), expected.len());
+}
+
 #[test]
 fn three_years_give_three_seasons_and_quiet_winters() {
     let mut world = Simulation::new(Board { has_rtc: true, ..Board::default() }, SETTINGS);
@@ -88,18 +95,22 @@ fn three_years_give_three_seasons_and_quiet_winters() {
         }
     }
 
+    // With one call a day, the last photo would still be on the card.
+    world.order_settings("hub.every = '1h'");
+    world.run(3 * 365 + 1);
     let store = world.store();
     let spring = Day::of(date(2026, 5, 1));
     let calendar = store.calendar().unwrap();
     let seasons: Vec<_> = calendar.seasons().iter().map(|span| (span.first - spring, span.last - spring)).collect();
     assert_eq!(seasons, [0, 365, 730].map(|year| (year + FIRST_FRUIT as i32, year + HARVEST as i32)));
     let photos = contents(&store);
-    assert!(photos.len() > 1090 && photos == contents(&world.replica()));
+    assert!(photos.len() > 1090, "{} photos", photos.len());
+    assert_same(&contents(&world.replica()), &photos);
 
     // Photo by photo, from a checkpoint, or from the start, tracking gives the same.
     for from in [SPRING + 800 * DAY, i64::MIN] {
         store.mark_stale(from).unwrap();
         store.catch_up().unwrap();
-        assert!(photos == contents(&store));
+        assert_same(&contents(&store), &photos);
     }
 }
