@@ -54,6 +54,7 @@ test-image: deb python
 
 accuracy: build python
 	$(PYTHON) bench/accuracy.py
+	$(PYTHON) bench/outlines.py
 
 bench-scale: build
 	$(CARGO) build --release --locked --workspace --example benchmark
