@@ -29,9 +29,12 @@ pub fn run(args: Args) -> Result<()> {
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
     let (analysis, time): (Analysis, Time) = serde_json::from_str(&args.job)?;
     super::start_threads(analysis.threads)?;
-    let (folder, name, bytes) = (Folder::at(&args.data), file_name(&args.photo), vision::read_photo_file(&args.photo)?);
-    let (store, digest, exif) =
-        (Store::open(&folder.database())?, camera_digest(Digest::of(&bytes), &name), Exif::read(&bytes));
+    let folder = Folder::at(&args.data);
+    let store = Store::open(&folder.database())?;
+    let name = file_name(&args.photo);
+    let bytes = vision::read_photo_file(&args.photo)?;
+    let digest = camera_digest(Digest::of(&bytes), &name);
+    let exif = Exif::read(&bytes);
     let outcome = if let Some(stored) = store.photo(digest)? {
         Ok(summary(&stored))
     } else {
@@ -39,7 +42,8 @@ pub fn run(args: Args) -> Result<()> {
         let stamp = ShotName::parse(&name).map(|shot| Stamp { boot: shot.boot, uptime: shot.uptime, camera_time });
         match rayon::join(|| Pipeline::new(&analysis), || Photo::decode(&bytes)) {
             (pipeline, Ok(photo)) => {
-                let (pipeline, shot) = (pipeline?, Shot { digest, name, time, stamp, focal_share: exif.focal_share });
+                let pipeline = pipeline?;
+                let shot = Shot { digest, name, time, stamp, focal_share: exif.focal_share };
                 Ok(summary(&pipeline.add(&folder, &store, shot, &with_nir(&pipeline.model, photo, &args.photo))?))
             }
             (_, Err(error)) => Err(format!("{:#}", anyhow::Error::from(error))),
