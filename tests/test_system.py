@@ -143,7 +143,7 @@ def test_at_64_kbit_measurements_go_first_and_a_cut_picture_resumes(photo, tmp_p
     hub = cleanup.enter_context(Hub(tmp_path / "hub", prefix=inside))
     unit = cleanup.enter_context(Unit(tmp_path, photo, hub.url, hub.enrol()))
     unit.start("at = ['00:00']", prefix=inside)
-    partial = eventually(lambda: [file for file in hub.folder.glob("partial/*/*") if file.stat().st_size])[0]
+    partial = eventually(lambda: [file for file in hub.folder.glob("partial/*.jpg") if file.stat().st_size])[0]
     assert query(hub.replica(), MEASUREMENTS) == unit.measurements() != []
     unit.kill()
     had, before = partial.stat().st_size, unit.status()["month_bytes"]
