@@ -270,6 +270,8 @@ pub mod season {
     /// A shift, turn and scale can line up this many fruit by chance, so they must be this share.
     pub const CHANCE_FRUIT: usize = 3;
     pub const FEW_KNOWN_SHARE: f32 = 0.6;
+    /// A view that moves the photo's corners by less than this share of its width was not free to line them up.
+    pub const IN_PLACE_SHARE: f32 = 0.05;
     /// Room for false finds, the real crop and one stray photo.
     pub const TRIALS: usize = 3;
     /// A season begins with the first photo that shows this share of the fruit that proved it.
