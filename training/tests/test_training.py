@@ -128,7 +128,7 @@ def test_a_model_of_two_classes_learns_to_name_them(labels, tmp_path):
         image["file_name"] = f"{image['id']}.jpg"
         cv2.imwrite(tmp_path / image["file_name"], pixels[..., ::-1] if image["id"] % 2 else pixels)
     (file := tmp_path / "two.json").write_text(json.dumps(coco))
-    command = [file, "--validate", file, "--out", tmp_path / "model", "--start", APPLE, "--detector-steps", 80]
+    command = [file, "--validate", file, "--out", tmp_path / "model", "--start", APPLE, "--detector-steps", 160]
     main(list(map(str, command)))
     # A fruit counts as found only under its own name.
     assert json.loads((tmp_path / "model/scores.json").read_text())["f1"] > 0.65
