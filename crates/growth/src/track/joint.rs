@@ -56,12 +56,28 @@ impl Tracks {
         self.last_number
     }
 
-    /// A first, loose pass measures the view, the wind and the growth. A second links by them.
     pub fn compare(&self, photo: &Observation, search: Search) -> Match {
+        let elapsed = Days::between(self.taken, photo.taken).at_most(growth::LONGEST_CARRIED);
+        let as_before = self.compare_grown(photo, search, self.growth_rate.over(elapsed));
+        let Some(spurt) = self.unforeseen_growth(photo, elapsed) else { return as_before };
+        let grown = self.compare_grown(photo, Search::InPlace, spurt);
+        if grown.found_again > as_before.found_again { grown } else { as_before }
+    }
+
+    /// Before any rate is known, fruitlets can grow so much between two photos that it looks like a zoom.
+    fn unforeseen_growth(&self, photo: &Observation, elapsed: Days) -> Option<f32> {
+        let before = crate::stats::median(self.tracks.iter().map(|track| track.log_radius))?;
+        let now = typical_radius(photo.sightings.iter().map(|seen| seen.radius)) * self.view.scale();
+        let spurt = (now.0.ln() - before).min(growth::FASTEST.over(elapsed));
+        (self.growth_rate.0 == 0.0 && spurt > growth::MISTAKEN_FOR_ZOOM).then_some(spurt)
+    }
+
+    /// A first, loose pass measures the view, the wind and the growth. A second links by them.
+    fn compare_grown(&self, photo: &Observation, search: Search, growth: f32) -> Match {
         let elapsed = Days::between(self.taken, photo.taken);
         let mut expected = Expectation {
             taken: photo.taken,
-            growth: self.growth_rate.over(elapsed.at_most(growth::LONGEST_CARRIED)),
+            growth,
             growth_error: link::GUESSED_GROWTH_ERROR + link::GUESSED_GROWTH_DRIFT.over(elapsed),
             scatter: link::LOOSE_SCATTER,
         };

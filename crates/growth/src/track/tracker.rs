@@ -110,11 +110,8 @@ impl Trial {
 
 /// Whether a young run knows too little of the photo's fruit to claim it: a few of anything line up by chance.
 fn is_mostly_new(photo: &Observation, found: &Match) -> bool {
-    let reach = season::IN_PLACE_SHARE * photo.frame.long_side();
-    let corners = [[photo.frame.0, photo.frame.1], [photo.frame.2, photo.frame.3]];
-    let is_in_place = corners.iter().all(|&corner| measure::distance(found.view.apply(corner), corner) < reach);
-    let may_be_chance = found.found_again <= season::CHANCE_FRUIT && !is_in_place;
-    let least_share = if may_be_chance { season::FEW_KNOWN_SHARE } else { season::KNOWN_SHARE };
+    let is_few = found.found_again <= season::CHANCE_FRUIT;
+    let least_share = if is_few { season::FEW_KNOWN_SHARE } else { season::KNOWN_SHARE };
     (found.found_again as f32) < least_share * photo.sure_fruit() as f32
 }
 

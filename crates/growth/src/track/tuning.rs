@@ -137,6 +137,8 @@ pub mod growth {
     pub const RATE_MEMORY: Days = Days(10.0);
     /// A young fruitlet's rate.
     pub const FASTEST: PerDay = PerDay(0.03);
+    /// Less growth than this is within what registration allows a fruit's size.
+    pub const MISTAKEN_FOR_ZOOM: f32 = 0.25;
     /// Growth slows, so a rate is carried no further across a gap.
     pub const LONGEST_CARRIED: Days = Days(20.0);
 }
@@ -270,8 +272,6 @@ pub mod season {
     /// A shift, turn and scale can line up this many fruit by chance, so they must be this share.
     pub const CHANCE_FRUIT: usize = 3;
     pub const FEW_KNOWN_SHARE: f32 = 0.6;
-    /// A view that moves the photo's corners by less than this share of its width was not free to line them up.
-    pub const IN_PLACE_SHARE: f32 = 0.05;
     /// Room for false finds, the real crop and one stray photo.
     pub const TRIALS: usize = 3;
     /// A season begins with the first photo that shows this share of the fruit that proved it.
