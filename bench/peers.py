@@ -62,7 +62,7 @@ def export(photo: Path) -> None:
     model.model[-1].export, model.model[-1].format = True, "onnx"
     example = (torch.zeros(1, 3, TRUNK_PX, TRUNK_PX),)
     torch.onnx.export(model, example, ONNX, input_names=["images"], external_data=False, verbose=False)
-    pnnx.export(model, str(FOLDER / "yolo26n_seg.pt"), example, fp16=False, check_trace=False)
+    pnnx.convert(str(ONNX), example, fp16=False)
     quantize_static(ONNX, INT8, Calibration(photo), activation_type=QuantType.QUInt8)
 
 
